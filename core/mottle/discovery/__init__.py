@@ -1,0 +1,1 @@
+"""Find topics in data that has positions, and label all of it."""

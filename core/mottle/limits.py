@@ -1,0 +1,17 @@
+"""The largest inputs that Mottle accepts. Anything beyond is refused before the work starts."""
+
+MAX_SEED = 2**32 - 1
+MAX_ITEMS = 5_000_000
+"""Files in one corpus."""
+MAX_PIXELS = 250_000_000
+"""Pixels in one image or frame."""
+MAX_IMAGE_TOPICS = 255
+"""Topics in a label image, which holds one byte a pixel."""
+MAX_TOPICS = 10_000
+MAX_WORDS = 20_000
+"""Visual words in a codebook."""
+MAX_TOKENS = 500_000_000
+"""Tokens in one fit."""
+MAX_CANDIDATES = 256
+"""Documents that a prior may offer one site."""
+MAX_MODEL_BYTES = 16 * 2**30

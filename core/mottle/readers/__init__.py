@@ -1,0 +1,1 @@
+"""Turn users' files into arrays. Every interface reads through these."""

@@ -1,0 +1,1 @@
+"""The self-contained page of pictures that comes with each result."""

@@ -1,0 +1,81 @@
+"""Work as a plan of deterministic steps, which the library and the workers both carry out.
+
+A plan is a generator. It yields a batch of independent steps, and is resumed once all of their
+outputs exist. Between yields it does nothing costly and reads only notes, so a worker can replay
+it to find the first missing output. It returns the steps whose files make up the result.
+"""
+
+import hashlib
+import json
+import time
+from collections.abc import Callable, Generator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+from threadpoolctl import threadpool_limits
+
+import mottle
+from mottle.bundle import Bundle
+
+
+class Context(Protocol):
+    """What a running step may ask of whoever runs it."""
+
+    @property
+    def threads(self) -> int:
+        """How many threads the step may use. Its output must not depend on this."""
+
+    def load(self, step: "Step") -> AbstractContextManager[Bundle]:
+        """Open the output of an earlier step."""
+
+    def advance(self, fraction: float) -> None:
+        """Report the share of this step that is done; raises if the work is to stop.
+
+        Cheap, safe from any thread, and to be called several times a second.
+        """
+
+    def checkpoint(self, snapshot: Callable[[], Bundle]) -> None:
+        """Offer the step's state. `snapshot` is called only when a checkpoint is due."""
+
+    def resume(self) -> Bundle | None:
+        """The last checkpoint of an interrupted attempt at this step, if there is one."""
+
+
+@dataclass(frozen=True)
+class Step:
+    stage: str
+    """What progress bars and timings call it: `extract`, `fit`, `label` and so on."""
+    key: str
+    """A digest of everything that the output depends on."""
+    run: Callable[[Context], Bundle]
+    plugins: tuple[str, ...] = ()
+    """The plugins that it calls, as `prior gaussian`, to name if it hangs or crashes."""
+    cache: bool = False
+    """The output is costly enough for the library to keep between runs."""
+
+    def execute(self, context: Context) -> Bundle:
+        """Run the step, and add the seconds that it took to its note."""
+        started = time.perf_counter()
+        output = self.run(context)
+        return replace(output, note=output.note | {"seconds": time.perf_counter() - started})
+
+
+Notes = Callable[[Step], dict[str, Any]]
+"""Looks up the note of a finished step."""
+
+Plan = Generator[Sequence[Step], None, Sequence[Step]]
+
+
+def key_of(*inputs: object) -> str:
+    """Digest a step's inputs: JSON values, among them the keys of the steps that it reads."""
+    return hashlib.sha256(json.dumps([mottle.__version__, inputs]).encode()).hexdigest()
+
+
+def reproducible_arithmetic() -> AbstractContextManager[object]:
+    """Keep BLAS on one thread while steps run, as its sums vary with its thread count.
+
+    Steps spread fixed chunks over their own threads instead.
+    """
+    limit: AbstractContextManager[object] = threadpool_limits(limits=1)
+    return limit

@@ -1,0 +1,1 @@
+"""The built-in plugins. They import only `mottle.plugin_api`, as anyone else's do."""

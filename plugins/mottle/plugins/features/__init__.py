@@ -1,0 +1,1 @@
+"""Extractors: what each patch of an input looks like."""

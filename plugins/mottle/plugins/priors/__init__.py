@@ -1,0 +1,1 @@
+"""Spatial priors: which documents each site may join."""

@@ -1,0 +1,1 @@
+"""Gibbs samplers for Spatial LDA."""
