@@ -3,8 +3,10 @@
 import hashlib
 import io
 import os
+import posixpath
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -29,7 +31,7 @@ class File:
     def from_path(cls, path: Path, name: str | None = None) -> Self:
         if not path.is_file():
             raise NotFoundError(f"{path}: no such file")
-        return cls(name or path.name, path.stat().st_size, partial(path.open, "rb"))
+        return cls(name or path.name, path.stat().st_size, lambda: path.open("rb"))
 
     @classmethod
     def from_bytes(cls, name: str, content: bytes) -> Self:
@@ -93,6 +95,13 @@ def check_name(name: str) -> None:
     """Refuse a name that could leave the folder that it is joined to."""
     if "\0" in name or any(part in {"", ".", ".."} for part in re.split(r"[/\\]", name)):
         raise InputError(f"{name!r} is not a plain relative file name")
+
+
+def output_stems(files: Sequence[File]) -> dict[str, str]:
+    """Each file's name without its extension, which stays where two outputs would clash."""
+    stems = {file.name: posixpath.splitext(file.name)[0] for file in files}
+    uses = Counter(text.casefold() for pair in stems.items() for text in set(pair))
+    return {name: stem if uses[stem.casefold()] == 1 else name for name, stem in stems.items()}
 
 
 def natural_order(name: str) -> tuple[list[str | int], str]:

@@ -20,6 +20,8 @@ GROUPS = {
 }
 """The entry-point group of each kind of plugin."""
 
+_allowed: frozenset[str] | None = None
+
 
 @dataclass(frozen=True)
 class PluginInfo:
@@ -63,6 +65,27 @@ def load(kind: str, name: str) -> type[Plugin]:
             f"{kind} {name} needs plugin API {plugin.api_version}; this Mottle has {API_VERSION}"
         )
     return plugin
+
+
+def restrict(allowed: Collection[str]) -> None:
+    """From now on, let options marked `restricted` take only their default or an `allowed` value.
+
+    Such options name files or downloads, which a server must not open at a caller's word.
+    """
+    global _allowed
+    _allowed = frozenset(allowed)
+
+
+def configure(kind: str, name: str, values: Mapping[str, Any]) -> Plugin:
+    """Load a plugin and give it its options."""
+    plugin = load(kind, name)
+    for key, field in plugin.model_fields.items():
+        marks = field.json_schema_extra
+        if _allowed is not None and isinstance(marks, dict) and marks.get("restricted"):
+            value = values.get(key, field.default)
+            if value not in [field.default, *_allowed]:
+                raise InputError(f"{kind} {name}: this server does not allow {key}={value!r}")
+    return plugin.parse(values)
 
 
 def unknown_plugin(kind: str, name: str, known: Collection[str]) -> NotFoundError:
@@ -116,7 +139,21 @@ class Plugins:
         names = chosen(options)
         types = {kind: load(kind, name) for kind, name in names.items() if kind not in given}
         routed = route(options.settings, {kind: types[kind].model_fields for kind in types})
-        return cls(names, {kind: types[kind].parse(routed[kind]) for kind in types} | dict(given))
+        configured = {kind: configure(kind, names[kind], routed[kind]) for kind in types}
+        return cls(names, configured | dict(given))
+
+    @classmethod
+    def restore(cls, described: Mapping[str, Any], given: Mapping[str, Plugin]) -> Self:
+        """Bring back the plugins that `describe` recorded in a model."""
+        instances = dict(given)
+        for kind in described.keys() - given.keys():
+            name, distribution = described[kind]["name"], described[kind]["distribution"]
+            try:
+                instances[kind] = configure(kind, name, described[kind]["options"])
+            except NotFoundError:
+                remedy = f"install {distribution}" if distribution else f"pass it as {kind}="
+                raise NotFoundError(f"the model needs the {kind} {name!r}: {remedy}") from None
+        return cls({kind: each["name"] for kind, each in described.items()}, instances)
 
     @contextmanager
     def use(self, kind: str, contract: type[P]) -> Iterator[P]:

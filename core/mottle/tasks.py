@@ -65,7 +65,9 @@ def prepare(
         raise InputError(f"{name} takes no {min(unexpected)}")
     instances = {kind: value for kind, value in options.items() if isinstance(value, Plugin)}
     names = {kind: type(instance).__name__ for kind, instance in instances.items()}
-    request = Request(name, corpus, task.options.parse({**options, **names}), attachments, instances)
+    request = Request(
+        name, corpus, task.options.parse({**options, **names}), attachments, instances
+    )
     return replace(request, options=task.resolve(request))
 
 
@@ -105,7 +107,8 @@ def plan(request: Request[Any], notes: Notes) -> Plan:
 
 def _gather(steps: Sequence[Step], notes: Notes) -> dict[str, Any]:
     seconds: dict[str, float] = defaultdict(float)
-    skipped, notices, summary = [], [], {}
+    summary: dict[str, Any] = {}
+    skipped, notices = [], []
     for step in steps:
         note = notes(step)
         seconds[step.stage] += note["seconds"]

@@ -1,0 +1,68 @@
+"""Model files: a bundle with a kind and a format version, never a pickle."""
+
+import importlib
+import io
+import zipfile
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import ClassVar, Self
+
+from mottle import limits
+from mottle.bundle import Bundle
+from mottle.corpus import File
+from mottle.errors import InputError
+from mottle.result import StrPath
+
+FORMAT = 1
+
+CLASSES = {"discovery": "mottle.discovery.model:DiscoveryModel"}
+"""The class of each kind of model. Only the one asked for is imported."""
+
+
+class Model(ABC):
+    kind: ClassVar[str]
+
+    @abstractmethod
+    def to_bundle(self) -> Bundle: ...
+
+    @classmethod
+    @abstractmethod
+    def from_bundle(cls, bundle: Bundle) -> Self:
+        """Raises `ValueError` or `KeyError` unless every shape and index is sound."""
+
+    def to_bytes(self) -> bytes:
+        bundle = self.to_bundle()
+        stream = io.BytesIO()
+        Bundle({"format": FORMAT, "kind": self.kind, **bundle.note}, bundle.arrays).write(stream)
+        return stream.getvalue()
+
+    def save(self, path: StrPath) -> None:
+        Path(path).write_bytes(self.to_bytes())
+
+
+def load(path: StrPath) -> Model:
+    """Open a model file, or the model in a result folder."""
+    return read_model(model_file(path))
+
+
+def model_file(path: StrPath) -> File:
+    path = Path(path)
+    return File.from_path(path / "model.mottle" if path.is_dir() else path)
+
+
+def read_model(file: File) -> Model:
+    if file.size > limits.MAX_MODEL_BYTES:
+        raise InputError(f"{file.name}: a model may hold at most {limits.MAX_MODEL_BYTES:,} bytes")
+    with file.open() as stream:
+        try:
+            bundle = Bundle.read(stream)
+            version, kind = bundle.note["format"], bundle.note["kind"]
+            if version > FORMAT or kind not in CLASSES:
+                raise InputError(f"{file.name} is from a newer Mottle; upgrade to open it")
+            module, _, name = CLASSES[kind].partition(":")
+            model: Model = getattr(importlib.import_module(module), name).from_bundle(bundle)
+        except InputError:
+            raise
+        except (zipfile.BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
+            raise InputError(f"{file.name} is damaged or not a Mottle model: {error}") from error
+    return model
