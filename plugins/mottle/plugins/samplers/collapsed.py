@@ -28,8 +28,12 @@ class CollapsedChain:
         self.choices = first_choices(tokens, state, seed)
         n_topics, n_documents = len(model.beta), int(tokens.document_bounds[-1])
         documents = np.take_along_axis(tokens.candidates, self.choices, axis=1)
-        self.n_kw = tally(self.topics, tokens.words, (n_topics, tokens.n_words))
-        self.n_jk = tally(documents, self.topics, (n_documents, n_topics))
+        self.n_kw = tally(
+            np.zeros(model.beta.shape, np.int32), self.topics.ravel(), tokens.words.ravel()
+        )
+        self.n_jk = tally(
+            np.zeros((n_documents, n_topics), np.int32), documents.ravel(), self.topics.ravel()
+        )
         self.n_k = self.n_kw.sum(axis=1, dtype=np.int32)
         self.n_j = self.n_jk.sum(axis=1, dtype=np.int32)
         self.beta_sum = model.beta.sum(axis=1, dtype=np.float64)

@@ -4,6 +4,8 @@ import numpy as np
 
 from mottle.plugin_api import Integers, State, Tokens
 
+_PAIRS_AT_ONCE = 2**16
+
 
 def generator(seed: int, *place: int) -> np.random.Generator:
     """The random numbers of one `place` in a run. Nothing is carried from sweep to sweep."""
@@ -27,11 +29,10 @@ def first_choices(tokens: Tokens, state: State, seed: int) -> Integers:
     return choices
 
 
-def tally(rows: Integers, columns: Integers, shape: tuple[int, int]) -> Integers:
-    """An int32 table of how often each (row, column) pair occurs."""
-    table = np.zeros(shape, np.int32)
-    cells = rows.astype(np.int64).ravel()
-    cells *= shape[1]
-    cells += columns.ravel()
-    np.add.at(table.ravel(), cells, np.int32(1))
+def tally(table: Integers, rows: Integers, columns: Integers) -> Integers:
+    """Count each (row, column) pair into `table`, which is contiguous int32, and return it."""
+    for first in range(0, len(rows), _PAIRS_AT_ONCE):
+        part = slice(first, first + _PAIRS_AT_ONCE)
+        cells = rows[part].astype(np.intp) * table.shape[1] + columns[part]
+        np.add.at(table.ravel(), cells, np.int32(1))
     return table

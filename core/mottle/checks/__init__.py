@@ -1,0 +1,1 @@
+"""Conformance checks for plugins. The built-in ones pass them too."""

@@ -1,0 +1,269 @@
+# cython: boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False
+"""The tuned kernel. With counts that leave it out, a token of word w in document j draws
+
+    p(topic = k)     ∝  phi[w, k] · (n[j, k] + α)
+    p(document = j)  ∝  prior[j] · (n[j, k] + α) / (n[j] + Kα)
+
+where phi is a given table or, if w lies in a word block b,
+
+    phi[w, k]  =  (n[w, k] + β[w, k]) · psi[b, k] / (n[b, k] + β[b, k]).
+
+The tokens of a batch share no count (see schedule.py). Each step is done for all of them before
+the next, which hides its latency and lets one vector instruction serve LANES draws.
+"""
+
+from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
+from libc.stdint cimport uint16_t, uint64_t
+
+import numpy as np
+
+from mottle.plugins.samplers.schedule import TOKEN
+
+cdef extern from "vector.h" nogil:
+    enum: LANES
+    ctypedef struct floats:
+        pass
+    floats load(const float *source)
+    floats load_counts(const int *source, float plus)
+    void store(float *target, floats x)
+    floats add(floats x, floats y)
+    floats multiply(floats x, floats y)
+    void count_below(int *counts, const float *rising, int step, int n, floats threshold)
+    void transpose(float *target, int step, const float *source)
+    floats uniforms(const int *counters, uint64_t key)
+    unsigned flush_subnormals()
+    void restore_subnormals(unsigned mode)
+    void prefetch "__builtin_prefetch"(const void *address)
+
+cdef enum:
+    BATCH = 32  # As in schedule.py.
+
+cdef struct Token:
+    int word, document, site
+    uint16_t topic, choice
+
+cdef struct Chain:  # tables.py describes the arrays.
+    bint spatial, word_blocks
+    Py_ssize_t width, n_candidates, n_documents, beta_step
+    float alpha, alpha_sum
+    uint64_t keys[3]  # One for each random number that a token needs in this sweep.
+    Token *tokens
+    const int *ids
+    const int *candidates
+    const float *prior
+    int *n_jk
+    int *n_j
+    float *affinity
+    float *inverse_size
+    int *n_wk
+    float *phi
+    const float *beta
+    const int *block_row
+    int *n_bk
+    const float *beta_bk
+    const float *psi
+    float *scale
+    float *mass  # Scratch: (outcomes, BATCH).
+    float *topic_mass  # Scratch: (BATCH, width).
+    float *column_mass  # Scratch: (BATCH, LANES).
+
+cdef struct Batch:
+    Token *tokens
+    const int *ids
+    Py_ssize_t size
+
+
+cdef inline void pick(
+    int *picked, float *mass, Py_ssize_t n, Batch batch, uint64_t key
+) noexcept nogil:
+    """For each token, draw one of `n` outcomes in proportion to its column of `mass`."""
+    cdef floats total
+    cdef Py_ssize_t t, i
+    for t from 0 <= t < batch.size by LANES:
+        total = load(mass + t)
+        for i in range(1, n):
+            total = add(total, load(mass + i * BATCH + t))
+            store(mass + i * BATCH + t, total)
+        total = multiply(total, uniforms(batch.ids + t, key))
+        count_below(picked + t, mass + t, BATCH, n - 1, total)
+
+
+cdef inline void count(const Chain *c, Batch batch, int change) noexcept nogil:
+    """Add the tokens to the counts, or take them out, and renew the factors that they touch."""
+    cdef Py_ssize_t t, w, j, k, jk, wk, bk
+    cdef int n_jk, n_wk, n_j, n_bk
+    for t in range(batch.size):
+        w, j, k = batch.tokens[t].word, batch.tokens[t].document, batch.tokens[t].topic
+        jk, wk = j * c.width + k, w * c.width + k
+        n_jk = c.n_jk[jk] = c.n_jk[jk] + change
+        n_wk = c.n_wk[wk] = c.n_wk[wk] + change
+        if c.spatial:
+            n_j = c.n_j[j] = c.n_j[j] + change
+            c.affinity[k * c.n_documents + j] = n_jk + c.alpha
+            c.inverse_size[j] = <float>1 / (n_j + c.alpha_sum)
+        if c.word_blocks:
+            bk = c.block_row[w] + k
+            n_bk = c.n_bk[bk] = c.n_bk[bk] + change
+            c.phi[wk] = n_wk + c.beta[w * c.beta_step + k]
+            c.scale[bk] = c.psi[bk] / (n_bk + c.beta_bk[bk])
+
+
+cdef inline void draw_topics(const Chain *c, Batch batch) noexcept nogil:
+    """With the topics laid out in rows of LANES, draw a column and then a row within it."""
+    cdef Py_ssize_t t, k, row, n_rows = c.width // LANES
+    cdef int columns[BATCH]
+    cdef int rows[BATCH]
+    cdef const float *phi
+    cdef const float *scale = NULL
+    cdef const int *n_jk
+    cdef floats mass, total
+    for t in range(batch.size):
+        phi = c.phi + batch.tokens[t].word * c.width
+        n_jk = c.n_jk + batch.tokens[t].document * c.width
+        if c.word_blocks:
+            scale = c.scale + c.block_row[batch.tokens[t].word]
+        for k from 0 <= k < c.width by LANES:
+            mass = multiply(load(phi + k), load_counts(n_jk + k, c.alpha))
+            if c.word_blocks:
+                mass = multiply(mass, load(scale + k))
+            store(c.topic_mass + t * c.width + k, mass)
+            total = add(total, mass) if k else mass
+        store(c.column_mass + t * LANES, total)
+    for t from 0 <= t < batch.size by LANES:
+        transpose(c.mass + t, BATCH, c.column_mass + t * LANES)
+    pick(columns, c.mass, LANES, batch, c.keys[0])
+
+    if n_rows > 1:
+        for t in range(batch.size):
+            k = columns[t]
+            for row in range(n_rows):
+                c.mass[row * BATCH + t] = c.topic_mass[t * c.width + row * LANES + k]
+        pick(rows, c.mass, n_rows, batch, c.keys[1])
+    for t in range(batch.size):
+        batch.tokens[t].topic = columns[t] + (rows[t] * LANES if n_rows > 1 else 0)
+
+
+cdef inline void draw_documents(const Chain *c, Batch batch) noexcept nogil:
+    """Draw a candidate for each token, given the topic that it has just drawn."""
+    cdef Py_ssize_t t, i, j
+    cdef int choices[BATCH]
+    cdef const int *candidates
+    cdef const float *prior
+    cdef const float *affinity
+    for t in range(batch.size):
+        candidates = c.candidates + batch.tokens[t].site * c.n_candidates
+        prior = c.prior + batch.tokens[t].site * c.n_candidates
+        affinity = c.affinity + batch.tokens[t].topic * c.n_documents
+        fetch_early(c, batch.tokens + t + BATCH)
+        for i in range(c.n_candidates):
+            j = candidates[i]
+            c.mass[i * BATCH + t] = prior[i] * affinity[j] * c.inverse_size[j]
+    pick(choices, c.mass, c.n_candidates, batch, c.keys[2])
+    for t in range(batch.size):
+        batch.tokens[t].choice = choices[t]
+        batch.tokens[t].document = c.candidates[batch.tokens[t].site * c.n_candidates + choices[t]]
+
+
+cdef inline void fetch_early(const Chain *c, const Token *token) noexcept nogil:
+    """Start loading what a later token will need from tables that outgrow the cache."""
+    cdef Py_ssize_t first = token.site * c.n_candidates, last = first + c.n_candidates - 1
+    prefetch(c.candidates + first)
+    prefetch(c.prior + first)
+    prefetch(c.candidates + last)
+    prefetch(c.prior + last)
+
+
+cdef inline void redraw(Chain c, const int *bounds, Py_ssize_t n_batches) noexcept nogil:
+    cdef Batch batch
+    cdef Py_ssize_t b
+    for b in range(n_batches):
+        batch = Batch(c.tokens + bounds[b], c.ids + bounds[b], bounds[b + 1] - bounds[b])
+        count(&c, batch, -1)
+        draw_topics(&c, batch)
+        if c.spatial:
+            draw_documents(&c, batch)
+        count(&c, batch, +1)
+
+
+# The branches below make the same call. In each, the compiler knows more of the chain's shape,
+# and inlines a copy of `redraw` without the tests and loops that this shape does not need.
+
+cdef inline void redraw_by_width(Chain c, const int *bounds, Py_ssize_t n) noexcept nogil:
+    if c.width == LANES:
+        redraw(c, bounds, n)
+    elif c.width == 2 * LANES:
+        redraw(c, bounds, n)
+    elif c.width == 3 * LANES:
+        redraw(c, bounds, n)
+    else:
+        redraw(c, bounds, n)
+
+
+cdef void redraw_by_shape(Chain c, const int *bounds, Py_ssize_t n) noexcept nogil:
+    if c.word_blocks:
+        c.spatial = False
+        redraw_by_width(c, bounds, n)
+    elif c.spatial:
+        redraw_by_width(c, bounds, n)
+    else:
+        redraw_by_width(c, bounds, n)
+
+
+cdef void *address(array, dtype) except NULL:
+    cdef Py_buffer view
+    if array.dtype != dtype:
+        raise TypeError(f"the kernel needs {np.dtype(dtype)}, not {array.dtype}")
+    PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS)
+    cdef void *start = view.buf
+    PyBuffer_Release(&view)
+    return start
+
+
+cdef class Kernel:
+    """One thread's view of a chain's arrays, which it keeps alive. Change them only in place."""
+
+    cdef Chain c
+    cdef const int[::1] bounds
+    cdef object owners
+
+    def __init__(self, schedule, documents, topics, thread):
+        cdef Chain *c = &self.c
+        c.width, c.n_candidates = topics.phi.shape[1], documents.prior.shape[1]
+        c.spatial, c.word_blocks = c.n_candidates > 1, hasattr(topics, "psi")
+        scratch = np.zeros((3, max(c.width, c.n_candidates) * BATCH), np.float32)
+        self.owners, self.bounds = (schedule, documents, topics, scratch), schedule.bounds
+        c.mass = <float *>address(scratch[0], np.float32)
+        c.topic_mass = <float *>address(scratch[1], np.float32)
+        c.column_mass = <float *>address(scratch[2], np.float32)
+        c.tokens = <Token *>address(schedule.tokens, TOKEN)
+        c.ids = <int *>address(schedule.ids, np.int32)
+
+        c.alpha, c.alpha_sum = documents.alpha, documents.alpha_sum
+        c.n_jk = <int *>address(documents.n_jk, np.int32)
+        if c.spatial:
+            c.n_documents = len(documents.n_j)
+            c.candidates = <int *>address(documents.candidates, np.int32)
+            c.prior = <float *>address(documents.prior, np.float32)
+            c.n_j = <int *>address(documents.n_j, np.int32)
+            c.affinity = <float *>address(documents.affinity, np.float32)
+            c.inverse_size = <float *>address(documents.inverse_size, np.float32)
+
+        c.phi = <float *>address(topics.phi, np.float32)
+        c.n_wk = <int *>address(topics.n_wk[0 if c.word_blocks else thread], np.int32)
+        if c.word_blocks:
+            c.beta = <float *>address(topics.beta, np.float32)
+            c.beta_step = c.width if len(topics.beta) > 1 else 0
+            c.block_row = <int *>address(topics.block_row, np.int32)
+            c.n_bk = <int *>address(topics.n_bk, np.int32)
+            c.beta_bk = <float *>address(topics.beta_bk, np.float32)
+            c.psi = <float *>address(topics.psi, np.float32)
+            c.scale = <float *>address(topics.scale, np.float32)
+
+    def redraw(self, Py_ssize_t first, Py_ssize_t last, const uint64_t[::1] keys):
+        """Redraw the batches from `first` up to `last`."""
+        cdef unsigned mode
+        self.c.keys = [keys[0], keys[1], keys[2]]
+        with nogil:
+            mode = flush_subnormals()
+            redraw_by_shape(self.c, &self.bounds[first], last - first)
+            restore_subnormals(mode)

@@ -1,0 +1,6 @@
+from mottle.plugin_api import Floats, Integers
+
+def bands(candidates: Integers, weights: Floats, n_documents: int) -> tuple[Integers, Integers]: ...
+def interleave(
+    run_of_token: Integers, first_batch: Integers, lane: Integers, n_batches: int
+) -> tuple[Integers, Integers]: ...
