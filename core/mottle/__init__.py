@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from mottle.errors import InputError as InputError
     from mottle.errors import MottleError as MottleError
+    from mottle.library import apply as apply
     from mottle.library import discover as discover
     from mottle.models import load as load
     from mottle.result import Result as Result
@@ -17,6 +18,7 @@ _HOMES = {
     "InputError": "errors",
     "MottleError": "errors",
     "Result": "result",
+    "apply": "library",
     "discover": "library",
     "load": "models",
 }

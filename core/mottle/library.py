@@ -6,6 +6,7 @@ from typing import Any
 from mottle import local, tasks
 from mottle.corpus import File
 from mottle.inputs import as_corpus
+from mottle.models import Model, model_file
 from mottle.progress import Watcher
 from mottle.result import Result, StrPath
 
@@ -38,3 +39,10 @@ def discover(source: Any, out: StrPath | None = None, **options: Any) -> Result:
     See `run` for the keywords.
     """
     return run("discover", source, out, **options)
+
+
+def apply(
+    model: Model | StrPath, source: Any, out: StrPath | None = None, **options: Any
+) -> Result:
+    """Label new data with a model of any kind, given as an object, a file or a result folder."""
+    return run("apply", source, out, attachments={"model": model_file(model)}, **options)

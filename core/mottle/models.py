@@ -4,8 +4,10 @@ import importlib
 import io
 import zipfile
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 from mottle import limits
 from mottle.bundle import Bundle
@@ -15,11 +17,20 @@ from mottle.result import StrPath
 
 FORMAT = 1
 
-CLASSES = {"discovery": "mottle.discovery.model:DiscoveryModel"}
+CLASSES = {
+    "pictures": "mottle.discovery.pictures.model:PictureModel",
+    "discovery": "mottle.discovery.model:DiscoveryModel",
+    "points": "mottle.discovery.points.model:PointModel",
+    "topics": "mottle.text.topic_model:TopicModel",
+    "index": "mottle.text.index_model:Index",
+    "classifier": "mottle.classification.model:ClassifierModel",
+}
 """The class of each kind of model. Only the one asked for is imported."""
 
 
 class Model(ABC):
+    """A subclass keeps `Plugins.describe()` in its bundle's note, as `plugins`."""
+
     kind: ClassVar[str]
 
     @abstractmethod
@@ -45,24 +56,37 @@ def load(path: StrPath) -> Model:
     return read_model(model_file(path))
 
 
-def model_file(path: StrPath) -> File:
-    path = Path(path)
+def model_file(model: Model | StrPath) -> File:
+    if isinstance(model, Model):
+        return File.from_bytes("model.mottle", model.to_bytes())
+    path = Path(model)
     return File.from_path(path / "model.mottle" if path.is_dir() else path)
 
 
 def read_model(file: File) -> Model:
+    with _opened(file) as bundle:
+        module, _, name = CLASSES[bundle.note["kind"]].partition(":")
+        model: Model = getattr(importlib.import_module(module), name).from_bundle(bundle)
+        return model
+
+
+def recorded_plugins(file: File) -> dict[str, Any]:
+    """The name, origin and options of each plugin that a model needs, by kind."""
+    with _opened(file) as bundle:
+        return dict(bundle.note["plugins"])
+
+
+@contextmanager
+def _opened(file: File) -> Iterator[Bundle]:
     if file.size > limits.MAX_MODEL_BYTES:
         raise InputError(f"{file.name}: a model may hold at most {limits.MAX_MODEL_BYTES:,} bytes")
     with file.open() as stream:
         try:
             bundle = Bundle.read(stream)
-            version, kind = bundle.note["format"], bundle.note["kind"]
-            if version > FORMAT or kind not in CLASSES:
+            if bundle.note["format"] > FORMAT or bundle.note["kind"] not in CLASSES:
                 raise InputError(f"{file.name} is from a newer Mottle; upgrade to open it")
-            module, _, name = CLASSES[kind].partition(":")
-            model: Model = getattr(importlib.import_module(module), name).from_bundle(bundle)
+            yield bundle
         except InputError:
             raise
         except (zipfile.BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"{file.name} is damaged or not a Mottle model: {error}") from error
-    return model

@@ -15,12 +15,12 @@ from mottle.corpus import Corpus, check_name
 from mottle.errors import InputError
 
 if TYPE_CHECKING:
+    from pandas import DataFrame
+
     from mottle.arrays import Bytes
     from mottle.models import Model
 
 StrPath = str | os.PathLike[str]
-
-_OWN_ENTRIES = frozenset({"run.json", "report.html", "model.mottle", "labels", "labels.csv"})
 
 
 def check_destination(out: StrPath | None, *, overwrite: bool) -> None:
@@ -34,10 +34,18 @@ def check_destination(out: StrPath | None, *, overwrite: bool) -> None:
     if not os.access(nearest, os.W_OK):
         raise InputError(f"{nearest} is not writable")
     entries = {path.name for path in folder.iterdir()} if nearest == folder else set()
-    if entries and ("run.json" not in entries or entries - _OWN_ENTRIES):
+    if entries - _outputs(folder):
         raise InputError(f"{folder} holds files that are not a Mottle result; name a new folder")
     if entries and not overwrite:
         raise InputError(f"{folder} holds an earlier result; name a new folder, or use overwrite")
+
+
+def _outputs(folder: Path) -> set[str]:
+    """What a run wrote into `folder`, by its own account."""
+    try:
+        return {"run.json", *Result(folder).run["outputs"]}
+    except (OSError, ValueError, KeyError, TypeError):
+        return set()
 
 
 class Result:
@@ -94,6 +102,13 @@ class Result:
     def labels(self) -> Mapping[str, "Bytes"]:
         """Each image's (height, width) array of topics, by its path without the extension."""
         return _LabelImages(self)
+
+    @property
+    def table(self) -> "DataFrame":
+        """labels.csv: one row for each point, text or classified item."""
+        import pandas as pd
+
+        return pd.read_csv(self.folder / "labels.csv", keep_default_na=False, na_values=[""])
 
 
 class _LabelImages(Mapping[str, "Bytes"]):

@@ -55,10 +55,14 @@ class Step:
     """The output is costly enough for the library to keep between runs."""
 
     def execute(self, context: Context) -> Bundle:
-        """Run the step, and add the seconds that it took to its note."""
+        """Run the step, and note the seconds that it took and where its files go."""
         started = time.perf_counter()
         output = self.run(context)
-        return replace(output, note=output.note | {"seconds": time.perf_counter() - started})
+        account = {
+            "seconds": time.perf_counter() - started,
+            "outputs": sorted({name.partition("/")[0] for name in output.files}),
+        }
+        return replace(output, note=output.note | account)
 
 
 Notes = Callable[[Step], dict[str, Any]]

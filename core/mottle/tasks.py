@@ -12,13 +12,20 @@ from mottle.bundle import Bundle
 from mottle.contracts.plugin import Plugin
 from mottle.corpus import Corpus, File
 from mottle.errors import InputError
+from mottle.models import recorded_plugins
 from mottle.options import TaskOptions
-from mottle.registry import Plugins
+from mottle.registry import Plugins, chosen
 from mottle.steps import Context, Notes, Plan, Step, key_of
 
 O = TypeVar("O", bound=TaskOptions)  # noqa: E741
 
-MODULES = {"discover": "mottle.discovery.task"}
+MODULES = {
+    "discover": "mottle.discovery.task",
+    "topics": "mottle.text.topics",
+    "index": "mottle.text.index",
+    "train": "mottle.classification.task",
+    "apply": "mottle.applying",
+}
 """Where each task's `TASK` is defined. Only the one asked for is imported."""
 
 
@@ -71,13 +78,23 @@ def prepare(
     return replace(request, options=task.resolve(request))
 
 
+def needs(request: Request[Any]) -> dict[str, str]:
+    """The name of each plugin that a prepared request calls, by kind. Loads none of them."""
+    if model := request.attachments.get("model"):
+        return {kind: each["name"] for kind, each in recorded_plugins(model).items()}
+    return chosen(request.options)
+
+
 def plan(request: Request[Any], notes: Notes) -> Plan:
     """The task's own steps, and then one that writes run.json.
 
     Steps speak to the user through three entries of their notes: `skipped`, a list of
     `{"name", "reason"}`; `notices`, a list of sentences; and `summary`, an object of figures.
     """
-    plugins = Plugins.of(request.options, request.instances)
+    if model := request.attachments.get("model"):
+        plugins = Plugins.restore(recorded_plugins(model), request.instances)
+    else:
+        plugins = Plugins.of(request.options, request.instances)
     finished: list[Step] = []
     batches = find(request.task).plan(request, plugins, notes)
     while True:
@@ -95,6 +112,7 @@ def plan(request: Request[Any], notes: Notes) -> Plan:
             "versions": {"mottle": mottle.__version__, **plugins.versions()},
             "options": request.options.model_dump(mode="json"),
             "plugins": plugins.describe(),
+            "outputs": sorted({name for step in results for name in notes(step)["outputs"]}),
             **_gather(finished, notes),
         }
         return Bundle(files={"run.json": json.dumps(record, indent=2).encode()})

@@ -2,7 +2,7 @@ import pytest
 
 from mottle import InputError, Result
 
-RUN = ("run.json", b"{}")
+RUN = ("run.json", b'{"outputs": ["labels"]}')
 
 
 def test_a_failure_while_writing_leaves_nothing(tmp_path):

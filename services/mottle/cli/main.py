@@ -13,6 +13,12 @@ from mottle.errors import MottleError
 
 COMMANDS = {
     "discover": "find topics in images, video or points, and label everything",
+    "topics": "find the topics of texts by LDA",
+    "index": "build a semantic search index of texts by LSA",
+    "search": "search an index",
+    "train": "train a classifier on labelled images or vectors",
+    "apply": "label new data with a saved model",
+    "evaluate": "score a result against the truth",
     "serve": "run the gRPC gateway",
     "worker": "run a Celery worker",
     "jobs": "list, watch, cancel and fetch the jobs of a service",
