@@ -16,7 +16,7 @@ from mottle import limits
 from mottle.errors import InputError, NotFoundError
 
 
-@dataclass
+@dataclass(eq=False, slots=True, weakref_slot=True)
 class File:
     """One input. Only `opener` knows whether it is on disk, in memory or in an object store."""
 

@@ -15,3 +15,11 @@ MAX_TOKENS = 500_000_000
 MAX_CANDIDATES = 256
 """Documents that a prior may offer one site."""
 MAX_MODEL_BYTES = 16 * 2**30
+MAX_ARRAY_BYTES = 4 * 2**30
+"""Bytes of numbers in one image, matrix or training set."""
+MAX_TABLE_BYTES = 2**31 - 2**20
+"""Bytes in one table, once decompressed."""
+MAX_CATEGORIES = 20_000
+"""Cell types in a table of points."""
+MAX_CLASSES = 10_000
+"""Classes of one classifier."""

@@ -1,0 +1,32 @@
+"""NumPy's array format, read without trusting its header."""
+
+import math
+import tokenize
+from typing import IO
+
+import numpy as np
+
+from mottle.arrays import Array
+
+MAGIC = b"\x93NUMPY"
+
+
+def read_array(stream: IO[bytes], size: int) -> Array:
+    """Read a stream of `size` bytes. Raises `ValueError` before allocating more than that."""
+    formats = np.lib.format
+    short = formats.read_magic(stream) == (1, 0)
+    try:
+        shape, _, dtype = (
+            formats.read_array_header_1_0 if short else formats.read_array_header_2_0
+        )(stream)
+    except (SyntaxError, TypeError, tokenize.TokenError):
+        raise ValueError("an array's header is damaged") from None
+    if dtype.hasobject:
+        raise ValueError("an array holds Python objects, which are never loaded")
+    if min(shape, default=0) < 0 or max(shape, default=0) >= 2**40 or not dtype.itemsize:
+        raise ValueError(f"an array has the impossible shape {shape} or type {dtype}")
+    if math.prod(shape) * dtype.itemsize > size - stream.tell():
+        raise ValueError(f"an array of shape {shape} is truncated")
+    stream.seek(0)
+    array = formats.read_array(stream, allow_pickle=False)
+    return array.astype(dtype.newbyteorder("="), copy=False)
