@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from mottle import limits
 from mottle.arrays import Floats
 from mottle.corpus import File
 from mottle.errors import InputError
@@ -22,13 +23,12 @@ from mottle.readers.encodings import decode_text
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
 
-MAX_TABLE_BYTES = 2**31 - 2**20
-
 _NAME = re.compile(r"\.(parquet|pq|(csv|tsv|tab)(\.(gz|bz2|xz|zst))?)$", re.IGNORECASE)
 _CODECS = {rb"\x1f\x8b": "gzip", rb"BZh[1-9]1AY": "bz2", rb"\x28\xb5\x2f\xfd": "zstd"}
 _SEPARATORS = "\t;,|"
 """Of two that fit equally the earlier wins, since commas also occur in numbers."""
 _NUMBER = r"^[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?$|^-inf$"
+_FORMULA = r"[\t\r]|\s*[=+@-]"
 _MISSING = r"^(|-|na|n/a|#n/a|nan|null|none)$"
 
 
@@ -46,14 +46,14 @@ def read_table(file: File, *, header: bool = True) -> "DataFrame":
     """
     import pandas as pd
 
+    content = expanded(file)
     try:
-        content = _expanded(file)
         if content[:4] == b"PAR1" and b"\0" in content[:1024]:
             table = _read_parquet(content, file.name)
         else:
             content = decode_text(content, file.name).encode()
             table = _read_delimited(content, file.name, header)
-    except (pa.ArrowException, OSError, EOFError, lzma.LZMAError, csv.Error) as error:
+    except (pa.ArrowException, OSError, csv.Error) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"{file.name} cannot be read as a table: {cause}") from error
     columns = {index: pd.arrays.ArrowExtensionArray(each) for index, each in enumerate(table)}
@@ -65,11 +65,12 @@ def plain_name(name: object) -> str:
     return re.sub(r"[\W_]+", "", str(name).casefold())
 
 
-def find_column(table: "DataFrame", names: Iterable[str], file: str) -> str | None:
-    """The column with the first of `names` that the table has, exactly or as `plain_name`."""
+def find_column(columns: Iterable[Any], names: Iterable[str], file: str) -> str | None:
+    """The first of `names` among `columns` (or a frame's), exactly or as `plain_name`."""
+    columns = list(columns)
     for name in names:
-        found = [each for each in table.columns if each == name] or [
-            each for each in table.columns if plain_name(each) == plain_name(name)
+        found = [each for each in columns if each == name] or [
+            each for each in columns if plain_name(each) == plain_name(name)
         ]
         if len(found) > 1:
             raise InputError(f"{file} has {len(found)} columns named {name!r}; rename all but one")
@@ -119,6 +120,11 @@ def to_csv(table: "DataFrame | dict[str, Any]", *, header: bool = True) -> bytes
     return first + _lines([_arrow(column) for column in columns])
 
 
+def unguarded(text: pa.Array) -> pa.Array:
+    """Text as it was before `to_csv` put an apostrophe in front of it."""
+    return pc.replace_substring_regex(text, f"^'({_FORMULA})", r"\1")
+
+
 def _lines(columns: Sequence[pa.Array]) -> bytes:
     if not len(columns[0]):
         return b""
@@ -134,7 +140,7 @@ def _field(column: pa.Array, *, alone: bool) -> pa.Array:
         return text
     distinct = text.dictionary_encode()
     text = distinct.dictionary
-    formula = pc.and_not(_matches(text, r"^[\t\r]|^\s*[=+@-]"), _matches(text, _NUMBER))
+    formula = pc.and_not(_matches(text, f"^({_FORMULA})"), _matches(text, _NUMBER))
     text = pc.if_else(formula, pc.utf8_replace_slice(text, 0, 0, "'"), text)
     # Some spreadsheets also split at semicolons and tabs.
     special = _matches(text, r'[",;\t\r\n]' + ("|^$" if alone else ""))
@@ -165,8 +171,8 @@ def _matches(text: pa.Array, pattern: str) -> pa.Array:
     return pc.match_substring_regex(text, pattern)
 
 
-def _expanded(file: File) -> bytes:
-    """The file's bytes, decompressed if need be."""
+def expanded(file: File) -> bytes:
+    """The file's bytes, decompressed if they are gzip, bzip2, xz or Zstandard."""
     _check_size(file.size, file.name)
     content = file.read()
     if content.startswith(b"\xfd7zXZ"):
@@ -175,17 +181,20 @@ def _expanded(file: File) -> bytes:
         stream = pa.CompressedInputStream(pa.BufferReader(content), codec)
     else:
         return content
-    expanded = io.BytesIO()
-    with stream:
-        while chunk := stream.read(2**22):
-            expanded.write(chunk)
-            _check_size(expanded.tell(), file.name)
-    return expanded.getvalue()
+    whole = io.BytesIO()
+    try:
+        with stream:
+            while chunk := stream.read(2**22):
+                whole.write(chunk)
+                _check_size(whole.tell(), file.name)
+    except (OSError, EOFError, lzma.LZMAError) as error:
+        raise InputError(f"{file.name} is damaged or cut off: {error}") from error
+    return whole.getvalue()
 
 
 def _check_size(size: int, name: str) -> None:
-    if size > MAX_TABLE_BYTES:
-        raise InputError(f"{name}: a table may hold at most {MAX_TABLE_BYTES:,} bytes")
+    if size > limits.MAX_TABLE_BYTES:
+        raise InputError(f"{name} holds more than {limits.MAX_TABLE_BYTES:,} bytes; split it")
 
 
 def _read_parquet(content: bytes, name: str) -> pa.Table:
