@@ -61,7 +61,7 @@ def free_port():
                 return port
 
 
-def until(condition, seconds=60):
+def until(condition, seconds=45):
     """Poll until `condition` returns something true, and return that."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):

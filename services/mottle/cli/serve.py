@@ -1,9 +1,9 @@
 """`mottle serve`."""
 
 import argparse
+import os
 
-from mottle.gateway.server import serve
-from mottle.jobs.monitoring import log_as_json
+from mottle.jobs.monitoring import start_logging
 from mottle.jobs.settings import Settings
 
 
@@ -16,7 +16,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # read on import; its own logs are not JSON
+    from mottle.gateway.server import serve
+
     settings = Settings.load(**vars(args))
-    log_as_json(settings)
+    start_logging(settings)
     where = f"; storing in {settings.store_folder}" if settings.embedded else ""
     serve(settings, lambda address: print(f"Listening on {address}{where}", flush=True))

@@ -3,7 +3,7 @@
 import argparse
 
 from mottle.jobs.backend import Backend
-from mottle.jobs.monitoring import log_as_json
+from mottle.jobs.monitoring import start_logging
 from mottle.jobs.settings import Settings
 from mottle.worker.consumers import run_celery_worker
 
@@ -18,5 +18,5 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     settings = Settings.load(**vars(args))
-    log_as_json(settings)
+    start_logging(settings)
     run_celery_worker(Backend(settings))

@@ -15,7 +15,7 @@ from google.protobuf.empty_pb2 import Empty
 from google.protobuf.struct_pb2 import Struct
 from prometheus_client import Gauge
 
-from mottle import registry, tasks
+from mottle import tasks
 from mottle.client.structs import from_struct
 from mottle.corpus import Corpus
 from mottle.errors import InputError
@@ -122,17 +122,18 @@ class JobService(JobServiceServicer):
         attachments = {role: source.file(file) for role, file in stored.items()}
         flag.renew()
         with source.vouched():
-            settled = tasks.prepare(request.task, files, options, attachments).options
-        pools = routing.known_pools(self._backend)
+            prepared = tasks.prepare(request.task, files, options, attachments)
+            plugins = tasks.needs(prepared)
+        settings = None if "model" in attachments else prepared.options.settings
         return Job(
             id=id,
             task=request.task,
-            options=settled.model_dump(mode="json"),
+            options=prepared.options.model_dump(mode="json"),
             corpus=corpus.name,
             manifest=corpus.manifest,
             attachments=stored,
             models=[each.model for each in request.attachments.values() if each.model],
-            queue=routing.choose_queue(pools, registry.chosen(settled), settled.settings),
+            queue=routing.choose_queue(routing.known_pools(self._backend), plugins, settings),
         )
 
     def _attach(self, attachment: pb.Attachment, flag: Flag) -> StoredFile:

@@ -39,13 +39,17 @@ def known_pools(backend: Backend) -> list[Pool]:
 
 
 def choose_queue(
-    pools: Sequence[Pool], names: Mapping[str, str], settings: Mapping[str, Any]
+    pools: Sequence[Pool], names: Mapping[str, str], settings: Mapping[str, Any] | None
 ) -> str:
-    """The first queue whose workers have the plugins called `names`, by kind."""
+    """The first queue whose workers have the plugins called `names`, by kind.
+
+    `settings` is None for plugins that take their options from a model.
+    """
     if not pools:
         return DEFAULT_QUEUE  # no worker has ever started; the first will do the checking
     pool, plugins = _offers(pools, names)[0]
-    _check_settings(plugins, settings)
+    if settings is not None:
+        _check_settings(plugins, settings)
     return pool.queue
 
 

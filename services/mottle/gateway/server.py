@@ -7,18 +7,19 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import grpc
 from google.longrunning import operations_pb2_grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from mottle import tasks
+from mottle import registry, tasks
 from mottle.client.channel import KEEPALIVE, is_loopback
 from mottle.errors import InputError
 from mottle.gateway.calls import Guard
 from mottle.gateway.operations import JobService
+from mottle.gateway.search import SearchService
 from mottle.gateway.storage import StorageService
 from mottle.gateway.upkeep import Upkeep
 from mottle.jobs.backend import Backend
@@ -26,10 +27,15 @@ from mottle.jobs.errors import FullError, UnavailableError
 from mottle.jobs.monitoring import Readiness, serve_monitor
 from mottle.jobs.pieces import PIECE_BYTES
 from mottle.jobs.settings import Settings
-from mottle.v1 import jobs_pb2_grpc, storage_pb2_grpc
+from mottle.v1 import jobs_pb2_grpc, search_pb2_grpc, storage_pb2_grpc
 from mottle.worker.consumers import embedded_worker
 
-_SERVICES = ["mottle.v1.JobService", "mottle.v1.StorageService", "google.longrunning.Operations"]
+_SERVICES = [
+    "mottle.v1.JobService",
+    "mottle.v1.SearchService",
+    "mottle.v1.StorageService",
+    "google.longrunning.Operations",
+]
 _THREADS = 32
 _MIN_TOKEN_LENGTH = 16
 _DRAIN_SECONDS = 1
@@ -39,6 +45,7 @@ _DRAIN_SECONDS = 1
 def serve(settings: Settings, announce: Callable[[str], None]) -> None:
     """Serve until SIGTERM or Ctrl-C. `announce` is given the address, once calls are taken."""
     credentials = _credentials(settings)
+    registry.restrict(settings.allowed_models)  # a search runs its index's text extractor
     backend = Backend(settings)
     try:
         backend.store.check()
@@ -69,11 +76,10 @@ async def _serve(
 
     for number in (signal.SIGINT, signal.SIGTERM):
         loop.add_signal_handler(number, stopping.set)
+    threading.Thread(target=_import_tasks, daemon=True).start()
     with ExitStack() as stack:
         if settings.embedded:
             stack.enter_context(embedded_worker(backend))
-        for name in tasks.MODULES:  # imported now, while no caller waits
-            tasks.find(name)
         ready = Readiness(backend.check, stopping)
         Upkeep(backend, stopping)
         await server.start()
@@ -89,6 +95,13 @@ async def _serve(
         await server.stop(_DRAIN_SECONDS)
 
 
+def _import_tasks() -> None:
+    """Spare the first caller the wait."""
+    for name in tasks.MODULES:
+        with suppress(ImportError):
+            tasks.find(name)
+
+
 def _build(backend: Backend) -> tuple[grpc.aio.Server, health.aio.HealthServicer]:
     server = grpc.aio.server(
         interceptors=[Guard(backend.settings)],
@@ -101,6 +114,7 @@ def _build(backend: Backend) -> tuple[grpc.aio.Server, health.aio.HealthServicer
     )
     jobs, healthy = JobService(backend), health.aio.HealthServicer()
     storage_pb2_grpc.add_StorageServiceServicer_to_server(StorageService(backend), server)
+    search_pb2_grpc.add_SearchServiceServicer_to_server(SearchService(backend), server)
     jobs_pb2_grpc.add_JobServiceServicer_to_server(jobs, server)
     operations_pb2_grpc.add_OperationsServicer_to_server(jobs, server)
     health_pb2_grpc.add_HealthServicer_to_server(healthy, server)

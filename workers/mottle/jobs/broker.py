@@ -16,7 +16,7 @@ from mottle.jobs.errors import UnavailableError
 LOOK = "mottle.look"
 """The Celery task that takes a job's id."""
 
-_TIMEOUTS: dict[str, Any] = {"socket_timeout": 3, "socket_connect_timeout": 3}
+_TIMEOUTS: dict[str, Any] = {"socket_timeout": 2, "socket_connect_timeout": 2}
 
 # A field holds [owner, expiry, value]. Expiry follows Redis's clock, not the callers'.
 _NOW = "local time = redis.call('TIME'); local now = time[1] + time[2] / 1e6"
@@ -52,7 +52,8 @@ return cjson.encode(tables)
 
 class RedisBoard:
     def __init__(self, url: str) -> None:
-        self._redis = redis.Redis.from_url(url, retry=Retry(NoBackoff(), 1), **_TIMEOUTS)
+        reconnect = Retry(NoBackoff(), 1, (redis.ConnectionError,))
+        self._redis = redis.Redis.from_url(url, retry=reconnect, **_TIMEOUTS)
         self._hold, self._drop, self._read = map(self._redis.register_script, (_HOLD, _DROP, _READ))
         self.celery = Celery("mottle", broker=url, set_as_current=False)
         self.celery.conf.update(

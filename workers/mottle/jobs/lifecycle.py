@@ -257,7 +257,8 @@ class Jobs:
     def _give_up(self, lease: Lease, attempts: int, last: Failure) -> None:
         message = f"{_describe(lease.step)} failed {attempts} times: {last.cause}"
         self._release(lease)
-        self._delete_work(lease.job.id)  # on a full disk, this makes room for the outcome
+        self.hold_up(lease.job, message)  # a full store may not take the outcome just yet
+        self._delete_work(lease.job.id)  # which may make room for it
         self.end(lease.job.id, Outcome(code=last.code, message=message))
 
     def _active_ids(self) -> list[str]:

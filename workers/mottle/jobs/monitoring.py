@@ -3,6 +3,7 @@
 import json
 import logging
 import socket
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -19,9 +20,10 @@ Probe = Callable[[], str | None]
 """Returns what is wrong, if anything."""
 
 
-class _JsonFormatter(logging.Formatter):
-    def __init__(self, settings: Settings) -> None:
+class _Formatter(logging.Formatter):
+    def __init__(self, settings: Settings, plain: bool) -> None:
         super().__init__()
+        self._plain = plain
         self._settings = settings
 
     def format(self, record: logging.LogRecord) -> str:
@@ -34,14 +36,21 @@ class _JsonFormatter(logging.Formatter):
         entry |= {name: vars(record)[name] for name in ("job", "stage") if name in vars(record)}
         if record.exc_info:
             entry["traceback"] = self._settings.redact(self.formatException(record.exc_info))
+        if self._plain:
+            line = ": ".join(entry[name] for name in ("level", "job", "message") if entry.get(name))
+            return "\n".join(
+                filter(None, [line.encode("unicode_escape").decode(), entry.get("traceback")])
+            )
         return json.dumps(entry)
 
 
-def log_as_json(settings: Settings) -> None:
+def start_logging(settings: Settings) -> None:
+    """Log as JSON. A person at a terminal gets plain lines, and only when something is wrong."""
+    plain = sys.stderr.isatty()
     handler = logging.StreamHandler()
-    handler.setFormatter(_JsonFormatter(settings))
+    handler.setFormatter(_Formatter(settings, plain))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
-    logging.getLogger("mottle").setLevel(logging.INFO)
+    logging.getLogger("mottle").setLevel(logging.WARNING if plain else logging.INFO)
     logging.getLogger("urllib3").setLevel(logging.ERROR)  # its warnings quote signed URLs
     logging.captureWarnings(True)
 

@@ -1,5 +1,6 @@
 """What an operator can set, each as the variable MOTTLE_ and its name in capitals."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Self
 from urllib.parse import unquote, urlsplit
@@ -13,6 +14,10 @@ from mottle.errors import InputError
 from mottle.parallel import available_threads
 
 DEFAULT_QUEUE = "default"
+
+_REDIS_URL = re.compile(
+    r"rediss?://([^/?#@\[\]]*@)?([\w.-]+|\[[0-9a-f:]+\])(:\d{1,5})?(/\d*)?(\?.*)?"
+)
 
 
 class Settings(BaseSettings):
@@ -49,6 +54,7 @@ class Settings(BaseSettings):
     max_items: int = Field(2_000_000, ge=1, le=limits.MAX_ITEMS)
     max_job_bytes: int = Field(2**40, ge=1)
     max_queued_jobs: int = Field(1000, ge=1)
+    search_cache_bytes: int = Field(2**30, ge=1)
 
     @classmethod
     def load(cls, **flags: Any) -> Self:
@@ -88,9 +94,11 @@ class Settings(BaseSettings):
 
     @field_validator("redis_url")
     @classmethod
-    def _check_scheme(cls, url: SecretStr | None) -> SecretStr | None:
-        if url and not url.get_secret_value().startswith(("redis://", "rediss://")):
-            raise ValueError("should begin with redis:// or rediss://")
+    def _check_form(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not _REDIS_URL.fullmatch(url.get_secret_value()):
+            raise ValueError(
+                "should be redis[s]://[USER:PERCENT-ENCODED-PASSWORD@]HOST[:PORT][/DB]"
+            )
         return url
 
     @model_validator(mode="after")

@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict
 from multiprocessing.connection import Connection
 from queue import SimpleQueue
@@ -16,7 +17,7 @@ from mottle import registry, tasks
 from mottle.errors import MottleError
 from mottle.jobs.backend import Backend
 from mottle.jobs.errors import FullError, UnavailableError, code_of
-from mottle.jobs.monitoring import log_as_json
+from mottle.jobs.monitoring import start_logging
 from mottle.jobs.pieces import LostError
 from mottle.jobs.records import Job
 from mottle.jobs.settings import Settings
@@ -39,9 +40,10 @@ class Service:
         self._replays: dict[str, Replay] = {}
         self._sending = threading.Lock()
         self._reported = 0.0
+        self._plugins = registry.catalogue()  # which also imports them before a job needs them
 
     def catalogue(self) -> list[dict[str, Any]]:
-        return [asdict(plugin) for plugin in registry.catalogue()]
+        return [asdict(plugin) for plugin in self._plugins]
 
     def look(self, job: dict[str, Any], leased: list[str]) -> object:
         id = job["id"]
@@ -101,12 +103,14 @@ def main() -> None:
     requests: SimpleQueue[Any] = SimpleQueue()
     threading.Thread(target=_listen, args=(connection, requests.put), daemon=True).start()
     settings = Settings(**requests.get())
-    log_as_json(settings)
+    start_logging(settings)
     registry.restrict(settings.allowed_models)
     service = Service(connection, settings)
-    for name in tasks.MODULES:  # imported now, while no job waits
-        tasks.find(name)
+    unloaded = list(tasks.MODULES)
     while True:
+        while unloaded and requests.empty():  # imports are done while no job waits for them
+            with suppress(ImportError):
+                tasks.find(unloaded.pop(0))
         service._answer(*requests.get())
 
 

@@ -44,7 +44,7 @@ class Supervisor:
         self._deadline = float("inf")
         self._advertised = False
         for child in self._children:
-            try:  # which also has each child import the plugins before a job needs them
+            try:
                 plugins = child.call("catalogue", lambda _: True)
             except SetbackError as setback:
                 raise MottleError(f"the plugins cannot be listed: {setback}") from None
