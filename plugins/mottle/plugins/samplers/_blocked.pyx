@@ -24,7 +24,8 @@ cdef extern from "vector.h" nogil:
     ctypedef struct floats:
         pass
     floats load(const float *source)
-    floats load_counts(const int *source, float plus)
+    floats load_counts(const int *source)
+    floats repeat(float x)
     void store(float *target, floats x)
     floats add(floats x, floats y)
     floats multiply(floats x, floats y)
@@ -33,22 +34,23 @@ cdef extern from "vector.h" nogil:
     floats uniforms(const int *counters, uint64_t key)
     unsigned flush_subnormals()
     void restore_subnormals(unsigned mode)
-    void prefetch "__builtin_prefetch"(const void *address)
+    void fetch(const void *numbers, Py_ssize_t n)
 
 cdef enum:
-    BATCH = 32  # As in schedule.py.
+    BATCH = 32  # The most tokens in a batch, as in schedule.py.
+    COLUMNS = 4 * LANES
 
-cdef struct Token:
+cdef struct Token:  # As in schedule.py.
     int word, document, site
     uint16_t topic, choice
 
-cdef struct Chain:  # tables.py describes the arrays.
+cdef struct Chain:  # schedule.py and tables.py describe the arrays.
     bint spatial, word_blocks
     Py_ssize_t width, n_candidates, n_documents, beta_step
     float alpha, alpha_sum
     uint64_t keys[3]  # One for each random number that a token needs in this sweep.
     Token *tokens
-    const int *ids
+    const int *counters
     const int *candidates
     const float *prior
     int *n_jk
@@ -56,7 +58,7 @@ cdef struct Chain:  # tables.py describes the arrays.
     float *affinity
     float *inverse_size
     int *n_wk
-    float *phi
+    const float *phi
     const float *beta
     const int *block_row
     int *n_bk
@@ -64,12 +66,19 @@ cdef struct Chain:  # tables.py describes the arrays.
     const float *psi
     float *scale
     float *mass  # Scratch: (outcomes, BATCH).
-    float *topic_mass  # Scratch: (BATCH, width).
-    float *column_mass  # Scratch: (BATCH, LANES).
+    float *topic_mass  # Scratch: (BATCH, lines · COLUMNS), zero past `width`.
+    float *column_mass  # Scratch: (COLUMNS / LANES, BATCH, LANES).
+
+cdef struct Rows:  # One token's rows of those tables.
+    const int *n_j
+    const int *n_w
+    const float *phi
+    const float *beta
+    const float *scale
 
 cdef struct Batch:
     Token *tokens
-    const int *ids
+    const int *counters
     Py_ssize_t size
 
 
@@ -84,19 +93,19 @@ cdef inline void pick(
         for i in range(1, n):
             total = add(total, load(mass + i * BATCH + t))
             store(mass + i * BATCH + t, total)
-        total = multiply(total, uniforms(batch.ids + t, key))
+        total = multiply(total, uniforms(batch.counters + t, key))
         count_below(picked + t, mass + t, BATCH, n - 1, total)
 
 
 cdef inline void count(const Chain *c, Batch batch, int change) noexcept nogil:
     """Add the tokens to the counts, or take them out, and renew the factors that they touch."""
-    cdef Py_ssize_t t, w, j, k, jk, wk, bk
-    cdef int n_jk, n_wk, n_j, n_bk
+    cdef Py_ssize_t t, w, j, k, jk, bk
+    cdef int n_jk, n_j, n_bk
     for t in range(batch.size):
         w, j, k = batch.tokens[t].word, batch.tokens[t].document, batch.tokens[t].topic
-        jk, wk = j * c.width + k, w * c.width + k
+        jk = j * c.width + k
         n_jk = c.n_jk[jk] = c.n_jk[jk] + change
-        n_wk = c.n_wk[wk] = c.n_wk[wk] + change
+        c.n_wk[w * c.width + k] += change
         if c.spatial:
             n_j = c.n_j[j] = c.n_j[j] + change
             c.affinity[k * c.n_documents + j] = n_jk + c.alpha
@@ -104,43 +113,76 @@ cdef inline void count(const Chain *c, Batch batch, int change) noexcept nogil:
         if c.word_blocks:
             bk = c.block_row[w] + k
             n_bk = c.n_bk[bk] = c.n_bk[bk] + change
-            c.phi[wk] = n_wk + c.beta[w * c.beta_step + k]
             c.scale[bk] = c.psi[bk] / (n_bk + c.beta_bk[bk])
 
 
-cdef inline void draw_topics(const Chain *c, Batch batch) noexcept nogil:
-    """With the topics laid out in rows of LANES, draw a column and then a row within it."""
-    cdef Py_ssize_t t, k, row, n_rows = c.width // LANES
-    cdef int columns[BATCH]
-    cdef int rows[BATCH]
-    cdef const float *phi
-    cdef const float *scale = NULL
-    cdef const int *n_jk
-    cdef floats mass, total
-    for t in range(batch.size):
-        phi = c.phi + batch.tokens[t].word * c.width
-        n_jk = c.n_jk + batch.tokens[t].document * c.width
-        if c.word_blocks:
-            scale = c.scale + c.block_row[batch.tokens[t].word]
-        for k from 0 <= k < c.width by LANES:
-            mass = multiply(load(phi + k), load_counts(n_jk + k, c.alpha))
-            if c.word_blocks:
-                mass = multiply(mass, load(scale + k))
-            store(c.topic_mass + t * c.width + k, mass)
-            total = add(total, mass) if k else mass
-        store(c.column_mass + t * LANES, total)
-    for t from 0 <= t < batch.size by LANES:
-        transpose(c.mass + t, BATCH, c.column_mass + t * LANES)
-    pick(columns, c.mass, LANES, batch, c.keys[0])
+cdef inline floats topic_mass(const Chain *c, Rows rows, Py_ssize_t k) noexcept nogil:
+    """phi[w, k] · (n[j, k] + α) for the LANES topics from k on."""
+    cdef floats phi
+    if c.word_blocks:
+        phi = multiply(add(load_counts(rows.n_w + k), load(rows.beta + k)), load(rows.scale + k))
+    else:
+        phi = load(rows.phi + k)
+    return multiply(phi, add(load_counts(rows.n_j + k), repeat(c.alpha)))
 
-    if n_rows > 1:
-        for t in range(batch.size):
-            k = columns[t]
-            for row in range(n_rows):
-                c.mass[row * BATCH + t] = c.topic_mass[t * c.width + row * LANES + k]
-        pick(rows, c.mass, n_rows, batch, c.keys[1])
+
+cdef inline Rows rows_of(const Chain *c, Token token) noexcept nogil:
+    cdef Rows rows
+    rows.n_j = c.n_jk + token.document * c.width
+    if c.word_blocks:
+        rows.n_w = c.n_wk + token.word * c.width
+        rows.beta = c.beta + token.word * c.beta_step
+        rows.scale = c.scale + c.block_row[token.word]
+    else:
+        rows.phi = c.phi + token.word * c.width
+    return rows
+
+
+cdef inline void fetch_rows(const Chain *c, Token token) noexcept nogil:
+    """Start loading what a later token will need: a text's tables outgrow the cache."""
+    fetch(c.n_wk + token.word * c.width, c.width)
+    fetch(c.n_jk + token.document * c.width, c.width)
+    fetch(c.block_row + token.word, 1)
+
+
+cdef inline void draw_topics(const Chain *c, Batch batch) noexcept nogil:
+    """Lay the topics out in lines of COLUMNS; draw a column, and then a line within it."""
+    cdef Py_ssize_t n_columns = min(c.width, COLUMNS), n_lines = (c.width - 1) // COLUMNS + 1
+    cdef Py_ssize_t t, k, column, line
+    cdef int columns[BATCH]
+    cdef int lines[BATCH]
+    cdef float *masses
+    cdef floats mass, total
+    cdef Rows rows
     for t in range(batch.size):
-        batch.tokens[t].topic = columns[t] + (rows[t] * LANES if n_rows > 1 else 0)
+        if c.word_blocks:
+            fetch_rows(c, batch.tokens[t + batch.size])
+        rows, masses = rows_of(c, batch.tokens[t]), c.topic_mass + t * n_lines * COLUMNS
+        for column from 0 <= column < n_columns by LANES:
+            total = topic_mass(c, rows, column)
+            if n_lines > 1:
+                store(masses + column, total)
+                for k from column + COLUMNS <= k < c.width by COLUMNS:
+                    mass = topic_mass(c, rows, k)
+                    store(masses + k, mass)
+                    total = add(total, mass)
+            store(c.column_mass + column * BATCH + t * LANES, total)
+    for column from 0 <= column < n_columns by LANES:
+        for t from 0 <= t < batch.size by LANES:
+            k = column * BATCH
+            transpose(c.mass + k + t, BATCH, c.column_mass + k + t * LANES)
+    pick(columns, c.mass, n_columns, batch, c.keys[0])
+
+    if n_lines > 1:
+        for t in range(batch.size):
+            masses = c.topic_mass + t * n_lines * COLUMNS + columns[t]
+            for line in range(n_lines):
+                c.mass[line * BATCH + t] = masses[line * COLUMNS]
+        pick(lines, c.mass, n_lines, batch, c.keys[1])
+        for t in range(batch.size):
+            columns[t] += lines[t] * COLUMNS
+    for t in range(batch.size):
+        batch.tokens[t].topic = columns[t]
 
 
 cdef inline void draw_documents(const Chain *c, Batch batch) noexcept nogil:
@@ -154,7 +196,6 @@ cdef inline void draw_documents(const Chain *c, Batch batch) noexcept nogil:
         candidates = c.candidates + batch.tokens[t].site * c.n_candidates
         prior = c.prior + batch.tokens[t].site * c.n_candidates
         affinity = c.affinity + batch.tokens[t].topic * c.n_documents
-        fetch_early(c, batch.tokens + t + BATCH)
         for i in range(c.n_candidates):
             j = candidates[i]
             c.mass[i * BATCH + t] = prior[i] * affinity[j] * c.inverse_size[j]
@@ -164,20 +205,11 @@ cdef inline void draw_documents(const Chain *c, Batch batch) noexcept nogil:
         batch.tokens[t].document = c.candidates[batch.tokens[t].site * c.n_candidates + choices[t]]
 
 
-cdef inline void fetch_early(const Chain *c, const Token *token) noexcept nogil:
-    """Start loading what a later token will need from tables that outgrow the cache."""
-    cdef Py_ssize_t first = token.site * c.n_candidates, last = first + c.n_candidates - 1
-    prefetch(c.candidates + first)
-    prefetch(c.prior + first)
-    prefetch(c.candidates + last)
-    prefetch(c.prior + last)
-
-
 cdef inline void redraw(Chain c, const int *bounds, Py_ssize_t n_batches) noexcept nogil:
     cdef Batch batch
     cdef Py_ssize_t b
     for b in range(n_batches):
-        batch = Batch(c.tokens + bounds[b], c.ids + bounds[b], bounds[b + 1] - bounds[b])
+        batch = Batch(c.tokens + bounds[b], c.counters + bounds[b], bounds[b + 1] - bounds[b])
         count(&c, batch, -1)
         draw_topics(&c, batch)
         if c.spatial:
@@ -223,20 +255,21 @@ cdef class Kernel:
     """One thread's view of a chain's arrays, which it keeps alive. Change them only in place."""
 
     cdef Chain c
-    cdef const int[::1] bounds
+    cdef const int *bounds
     cdef object owners
 
     def __init__(self, schedule, documents, topics, thread):
         cdef Chain *c = &self.c
-        c.width, c.n_candidates = topics.phi.shape[1], documents.prior.shape[1]
+        c.width, c.n_candidates = documents.n_jk.shape[1], documents.n_candidates
         c.spatial, c.word_blocks = c.n_candidates > 1, hasattr(topics, "psi")
-        scratch = np.zeros((3, max(c.width, c.n_candidates) * BATCH), np.float32)
-        self.owners, self.bounds = (schedule, documents, topics, scratch), schedule.bounds
+        scratch = np.zeros((3, max(c.width + COLUMNS, c.n_candidates) * BATCH), np.float32)
+        self.owners = schedule, documents, topics, scratch
+        self.bounds = <int *>address(schedule.bounds, np.int32)
         c.mass = <float *>address(scratch[0], np.float32)
         c.topic_mass = <float *>address(scratch[1], np.float32)
         c.column_mass = <float *>address(scratch[2], np.float32)
         c.tokens = <Token *>address(schedule.tokens, TOKEN)
-        c.ids = <int *>address(schedule.ids, np.int32)
+        c.counters = <int *>address(schedule.counters, np.int32)
 
         c.alpha, c.alpha_sum = documents.alpha, documents.alpha_sum
         c.n_jk = <int *>address(documents.n_jk, np.int32)
@@ -248,7 +281,6 @@ cdef class Kernel:
             c.affinity = <float *>address(documents.affinity, np.float32)
             c.inverse_size = <float *>address(documents.inverse_size, np.float32)
 
-        c.phi = <float *>address(topics.phi, np.float32)
         c.n_wk = <int *>address(topics.n_wk[0 if c.word_blocks else thread], np.int32)
         if c.word_blocks:
             c.beta = <float *>address(topics.beta, np.float32)
@@ -258,12 +290,14 @@ cdef class Kernel:
             c.beta_bk = <float *>address(topics.beta_bk, np.float32)
             c.psi = <float *>address(topics.psi, np.float32)
             c.scale = <float *>address(topics.scale, np.float32)
+        else:
+            c.phi = <float *>address(topics.phi, np.float32)
 
-    def redraw(self, Py_ssize_t first, Py_ssize_t last, const uint64_t[::1] keys):
+    def redraw(self, Py_ssize_t first, Py_ssize_t last, keys):
         """Redraw the batches from `first` up to `last`."""
         cdef unsigned mode
-        self.c.keys = [keys[0], keys[1], keys[2]]
+        self.c.keys = keys
         with nogil:
             mode = flush_subnormals()
-            redraw_by_shape(self.c, &self.bounds[first], last - first)
+            redraw_by_shape(self.c, self.bounds + first, last - first)
             restore_subnormals(mode)

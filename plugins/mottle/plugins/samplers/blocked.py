@@ -1,10 +1,21 @@
 """The default sampler: exact Gibbs sampling in vector lanes and threads."""
 
+import zlib
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
-from mottle.plugin_api import Chain, Field, Floats, Hyperparameters, Sampler, State, Tokens
+from mottle.plugin_api import (
+    Chain,
+    Field,
+    Floats,
+    Hyperparameters,
+    Integers,
+    Sampler,
+    State,
+    Tokens,
+)
 from mottle.plugins.samplers.counts import first_choices
 from mottle.plugins.samplers.crew import Crew
 from mottle.plugins.samplers.instructions import load_kernel
@@ -44,6 +55,26 @@ def _suitable_blocks(tokens: Tokens, n_topics: int) -> int:
     return 8 * int(np.clip(round(tokens.words.size**0.5 / 800), 1, 8))
 
 
+def _batch_size(tokens: Tokens, model: Hyperparameters) -> int:
+    """More tokens hide more latency, until their rows no longer fit the nearest cache."""
+    row_size = len(model.beta) + 8 * tokens.candidates.shape[1]
+    return BATCH if row_size <= 48 else 16 if row_size <= 96 else 8 if row_size <= 384 else 4
+
+
+def _counters(tokens: Tokens, model: Hyperparameters) -> Integers:
+    """(S, P) int32: number the tokens, for their random numbers.
+
+    With fixed topics an item's numbers start from a hash of its words. So an item draws the same
+    alone as in any company, and callers are free to sample many together, which is faster.
+    """
+    counters = np.arange(tokens.words.size, dtype=np.uint32).reshape(tokens.words.shape)
+    if model.fixed:
+        for first, last in pairwise(tokens.site_bounds.tolist()):
+            digest = zlib.crc32(tokens.words[first:last].tobytes())
+            counters[first:last] += np.uint32((digest - first * counters.shape[1]) % 2**32)
+    return counters.view(np.int32)
+
+
 class BlockedChain:
     """Alternates between renewing `phi` and redrawing the tokens, phase by phase."""
 
@@ -62,7 +93,9 @@ class BlockedChain:
             runs = Runs.by_documents_and_words(tokens, blocks, n_blocks)
         else:
             runs = Runs.by_documents(tokens)
-        self._schedule = schedule = Schedule(runs, tokens.words.shape, threads)
+        self._schedule = schedule = Schedule(
+            runs, _counters(tokens, model), _batch_size(tokens, model), threads
+        )
 
         choices = first_choices(tokens, state, seed)
         schedule.fill("word", tokens.words)
@@ -77,7 +110,7 @@ class BlockedChain:
             self._topics = WordBlocks(schedule.tokens, model.beta, blocks)
         else:
             self._topics = DrawnTopics(schedule.tokens, model.beta, threads)
-        self._documents = Documents(tokens, schedule.tokens, len(model.beta), model.alpha)
+        self._documents = Documents(tokens, schedule, len(model.beta), model.alpha)
         self._kernels = [
             Kernel(schedule, self._documents, self._topics, thread) for thread in range(threads)
         ]

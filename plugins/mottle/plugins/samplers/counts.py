@@ -21,7 +21,7 @@ def first_choices(tokens: Tokens, state: State, seed: int) -> Integers:
         total = np.zeros((len(choices), 1))
         for column in tokens.weights.T:
             total[:, 0] += column
-        remainder = (1 - generator(seed).random(choices.shape)) * total
+        remainder = (1 - generator(seed, 0, 0, 0).random(choices.shape)) * total
         total[:] = 0
         for column in tokens.weights.T:
             total[:, 0] += column

@@ -15,6 +15,7 @@ from mottle.plugin_api import Array, Integers, Tokens
 from mottle.plugins.samplers._schedule import bands, interleave
 
 BATCH = 32
+"""The most tokens that the kernel takes at once."""
 TOKEN = np.dtype(
     [("word", "i4"), ("document", "i4"), ("site", "i4"), ("topic", "u2"), ("choice", "u2")]
 )
@@ -64,33 +65,32 @@ class Schedule:
 
     tokens: Array
     """Records of type `TOKEN`, batch after batch."""
-    ids: Integers
-    """Where each of them stands in a flattened (S, P) array."""
+    counters: Integers
+    """int32: what each token's random numbers are a hash of."""
     bounds: Integers
     """(batches + 1,): the tokens of each batch."""
     phases: list[list[range]]
     """The tasks of each phase, as ranges of batches."""
 
-    def __init__(self, runs: Runs, shape: tuple[int, ...], threads: int) -> None:
-        self._shape = shape
+    def __init__(self, runs: Runs, counters: Integers, batch_size: int, threads: int) -> None:
+        self._shape = counters.shape
         lengths = np.bincount(runs.of_token, minlength=len(runs.phases))
         first_batch, lane = np.zeros((2, len(lengths)), np.int32)
         group_bounds, n_batches = [], 0
         for phase in np.unique(runs.phases[lengths > 0]):
             members = np.flatnonzero((runs.phases == phase) & (lengths > 0))
             members = members[np.argsort(-lengths[members], kind="stable")]
-            n_groups = threads * -(-len(members) // (threads * BATCH))
+            n_groups = threads * -(-len(members) // (threads * batch_size))
             group_size = -(-len(members) // n_groups)
             group, lane[members] = np.divmod(np.arange(len(members)), group_size)
             starts = n_batches + np.append(0, lengths[members[::group_size]].cumsum())
             first_batch[members], n_batches = starts[group], int(starts[-1])
             group_bounds.append(starts)
 
-        ids, self.bounds = interleave(runs.of_token, first_batch, lane, n_batches)
+        self._ids, self.bounds = interleave(runs.of_token, first_batch, lane, n_batches)
         # The kernel reads up to a batch past the end of both.
-        self.ids = np.append(ids, np.zeros(BATCH, np.int32))[:-BATCH]
-        self.tokens = np.zeros(len(ids) + BATCH, TOKEN)[:-BATCH]
-        self.tokens["site"] = ids // np.int32(shape[1])
+        self.tokens = np.zeros(counters.size + BATCH, TOKEN)[:-BATCH]
+        self.counters = np.append(counters.take(self._ids), np.zeros(BATCH, np.int32))[:-BATCH]
         self.phases = [self._tasks(starts, threads) for starts in group_bounds]
 
     def _tasks(self, group_bounds: Integers, threads: int) -> list[range]:
@@ -103,10 +103,20 @@ class Schedule:
 
     def fill(self, field: str, values: Integers) -> None:
         """Set a field of every token from (S, P) values."""
-        self.tokens[field] = values.ravel()[self.ids]
+        self.tokens[field] = values.take(self._ids)
+
+    def number_sites(self) -> Integers:
+        """Number the sites in the order of their first visit, and return them in that order."""
+        n_sites, n_particles = self._shape
+        sites, particles = np.divmod(self._ids, np.int32(n_particles))
+        order = sites[particles == 0]
+        numbers = np.empty(n_sites, np.int32)
+        numbers[order] = np.arange(n_sites, dtype=np.int32)
+        self.tokens["site"] = numbers.take(sites)
+        return order
 
     def read(self, field: str) -> Integers:
         """(S, P) int32: a field of every token."""
-        values = np.empty(len(self.ids), np.int32)
-        values[self.ids] = self.tokens[field]
+        values = np.empty(len(self._ids), np.int32)
+        values[self._ids] = self.tokens[field]
         return values.reshape(self._shape)

@@ -1,6 +1,6 @@
 """The arrays that the tuned kernel reads and updates, for the documents and for the topics.
 
-Rows over topics are padded with zeros to whole vectors. Arrays over tokens follow the schedule.
+Rows over topics are padded with zeros to whole vectors. `records` are a schedule's tokens.
 Each factor is computed from its count just as the kernel does it, so a chain resumes exactly.
 """
 
@@ -11,6 +11,7 @@ import numpy as np
 from mottle.plugin_api import Array, Floats, Integers, Tokens
 from mottle.plugins.samplers.counts import generator, tally
 from mottle.plugins.samplers.crew import Crew
+from mottle.plugins.samplers.schedule import Schedule
 
 _LANES = 8
 """As in vector.h."""
@@ -41,25 +42,31 @@ def _dirichlet(shapes: Floats, random: np.random.Generator) -> Floats:
 
 
 def _well_scaled(weights: Floats) -> Floats:
-    """The same odds within each row, at a size whose products neither vanish nor overflow."""
+    """Rescale, in place, the rows whose products would vanish or overflow."""
     totals = np.einsum("sc->s", weights)
-    if np.all((totals > 1e-6) & (totals < 1e6)):
-        return weights
-    return np.asarray(weights / weights.max(axis=1, keepdims=True))
+    extreme = (totals < 1e-6) | (totals > 1e6)
+    weights[extreme] /= weights[extreme].max(axis=1, keepdims=True)
+    return weights
 
 
 class Documents:
-    """The counts by document j and topic k, and the factors of a document's draw."""
+    """The counts by document j and topic k, and the factors of a document's draw.
 
-    def __init__(self, tokens: Tokens, records: Array, n_topics: int, alpha: float) -> None:
-        self.candidates = np.ascontiguousarray(tokens.candidates, np.int32)
-        self.prior = _well_scaled(np.ascontiguousarray(tokens.weights, np.float32))
+    `affinity` is n[j, k] + α, stored (K, D) because a draw reads one topic of nearby documents.
+    `inverse_size` is 1 / (n[j] + Kα). `candidates` and `prior` are copied in the order of use.
+    """
+
+    def __init__(self, tokens: Tokens, schedule: Schedule, n_topics: int, alpha: float) -> None:
+        self.n_candidates = tokens.candidates.shape[1]
         self.alpha = np.float32(np.clip(alpha, _TINY, 1 / _TINY))
         self.alpha_sum = np.float32(n_topics * self.alpha)
         self.n_jk = _table(int(tokens.document_bounds[-1]), n_topics, np.int32)
-        tally(self.n_jk, records["document"], records["topic"])
+        tally(self.n_jk, schedule.tokens["document"], schedule.tokens["topic"])
         self._n_topics = n_topics
-        if self.prior.shape[1] > 1:
+        if self.n_candidates > 1:
+            sites = schedule.number_sites()
+            self.candidates = np.asarray(tokens.candidates.take(sites, axis=0), np.int32)
+            self.prior = _well_scaled(np.asarray(tokens.weights.take(sites, axis=0), np.float32))
             self.n_j = self.n_jk.sum(axis=1, dtype=np.int32)
             self.inverse_size = 1 / (self.n_j.astype(np.float32) + self.alpha_sum)
             self.affinity = np.add(self.counts().T, self.alpha, order="C")
@@ -77,7 +84,6 @@ class Topics:
 
     def __init__(self, records: Array, beta: Floats, threads: int) -> None:
         self.n_topics, self.n_words = beta.shape
-        self.phi = _table(self.n_words, self.n_topics, np.float32)
         self.n_wk = [_table(self.n_words, self.n_topics, np.int32) for _ in range(threads)]
         tally(self.n_wk[0], records["word"], records["topic"])
 
@@ -95,6 +101,7 @@ class KnownTopics(Topics):
 
     def __init__(self, records: Array, beta: Floats, threads: int) -> None:
         super().__init__(records, beta, threads)
+        self.phi = _table(self.n_words, self.n_topics, np.float32)
         np.divide(beta, beta.max(axis=0), self.phi[:, : self.n_topics].T)
 
 
@@ -104,6 +111,7 @@ class DrawnTopics(Topics):
     def __init__(self, records: Array, beta: Floats, threads: int) -> None:
         super().__init__(records, beta, threads)
         self._beta = beta
+        self.phi = _table(self.n_words, self.n_topics, np.float32)
 
     def renew(self, crew: Crew, seed: int, sweep: int) -> None:
         step = max(1, _DRAWS_PER_TASK // self.n_words)
@@ -133,16 +141,15 @@ class WordBlocks(Topics):
         distinct = beta[:, :1] if beta.strides[1] == 0 else beta
         self.beta = _table(distinct.shape[1], n_topics, np.float32)
         self.beta[:, :n_topics] = np.maximum(distinct.T, _TINY)
-        np.add(self.n_wk[0], self.beta, self.phi, dtype=np.float32)
 
         _, starts, block_of_word = np.unique(blocks, return_index=True, return_inverse=True)
         n_rows, self._used = len(starts) * self._SPACING, np.s_[:: self._SPACING, :n_topics]
-        self.block_row = (block_of_word * self._SPACING * self.phi.shape[1]).astype(np.int32)
+        self.block_row = (block_of_word * self._SPACING * self.beta.shape[1]).astype(np.int32)
         self.n_bk = _table(n_rows, n_topics, np.int32)
         self.beta_bk, self.psi, self.scale = (
             _table(n_rows, n_topics, np.float32) for _ in range(3)
         )
-        every_beta = np.broadcast_to(self.beta, self.phi.shape)
+        every_beta = np.broadcast_to(self.beta, self.n_wk[0].shape)
         for block, words in enumerate(map(slice, starts, [*starts[1:], None])):
             self.n_bk[block * self._SPACING] = self.n_wk[0][words].sum(axis=0)
             self.beta_bk[block * self._SPACING] = every_beta[words].sum(axis=0, dtype=np.float64)

@@ -1,7 +1,7 @@
 /* Vectors of eight lanes, in the vector extensions of GCC and Clang.
  *
  * Every instruction set does the same IEEE operations in the same order, so all of them make
- * the same draws. Only `sum_lanes` is spelled twice.
+ * the same draws. Only `transpose` is spelled twice.
  */
 #include <stdint.h>
 #include <string.h>
@@ -17,14 +17,15 @@ typedef int32_t ints __attribute__((vector_size(4 * LANES), aligned(4), may_alia
 typedef uint32_t bits __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
 
 OPERATION floats load(const float *from) { return *(const floats *)from; }
-OPERATION floats load_counts(const int32_t *from, float plus) {
-    return __builtin_convertvector(*(const ints *)from, floats) + plus;
+OPERATION floats load_counts(const int32_t *from) {
+    return __builtin_convertvector(*(const ints *)from, floats);
 }
+OPERATION floats repeat(float x) { return x - (floats){0}; }
 OPERATION void store(float *to, floats x) { *(floats *)to = x; }
 OPERATION floats add(floats x, floats y) { return x + y; }
 OPERATION floats multiply(floats x, floats y) { return x * y; }
 
-/* In each lane, how many of the `n` vectors at `rising` lie below `threshold`. */
+/* In each lane, how many of the `n` vectors at `rising`, `step` numbers apart, lie below `threshold`. */
 OPERATION void count_below(int32_t *counts, const float *rising, int step, int n, floats threshold) {
     bits below = {0};
     for (int i = 0; i < n; i++)
@@ -32,7 +33,7 @@ OPERATION void count_below(int32_t *counts, const float *rising, int step, int n
     *(bits *)counts = below;
 }
 
-/* Swap the rows and columns of a square of LANES vectors. */
+/* Swap the rows and columns of a square of LANES vectors, and store them `step` numbers apart. */
 #ifdef __AVX2__
 #include <immintrin.h>
 OPERATION void transpose(float *to, int step, const float *from) {
@@ -67,6 +68,14 @@ OPERATION floats uniforms(const int32_t *counters, uint64_t key) {
     x = (x ^ x >> 15) * 0x31848BAB;
     x = (x ^ x >> 14) >> 8;
     return __builtin_convertvector((ints)x + 1, floats) * 0x1p-24f;
+}
+
+/* Ask the cache for a row of `n` four-byte numbers, or for the start of a long one. */
+OPERATION void fetch(const void *numbers, int64_t n) {
+    const float *row = numbers;
+    for (int i = 0; i < n - 1 && i < 512; i += 16)
+        __builtin_prefetch(row + i);
+    __builtin_prefetch(row + n - 1);
 }
 
 /* Treat subnormal numbers, which x86 handles slowly, as zero until `restore_subnormals`. */
