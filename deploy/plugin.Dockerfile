@@ -9,8 +9,8 @@ COPY --from=base /opt/mottle /opt/mottle
 WORKDIR /src
 COPY . /src
 # The plugin may add libraries but change none, so that every pool gives the same results.
-RUN /opt/mottle/bin/pip list --format freeze > /opt/mottle/installed.txt \
- && /opt/mottle/bin/pip install --no-cache-dir --constraint /opt/mottle/installed.txt .
+RUN /opt/mottle/bin/pip list --format freeze > /installed.txt \
+ && /opt/mottle/bin/pip install --no-cache-dir --constraint /installed.txt --prefix /added .
 
 FROM base
-COPY --from=build /opt/mottle /opt/mottle
+COPY --from=build /added /opt/mottle

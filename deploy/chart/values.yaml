@@ -1,5 +1,5 @@
 image:
-  # Required: where you pushed the image of deploy/Dockerfile.
+  # Required: where you pushed the image of deploy/Dockerfile, without its tag.
   repository: ""
   # Default: the chart's appVersion.
   tag: ""

@@ -18,7 +18,7 @@ DEPLOY = ROOT / "deploy"
 PLUGIN = Path(__file__).with_name("plugin")
 
 _TOOLS = ("ar", "as", "cc", "gcc", "ld", "make", "sh", "strip", "uname")
-"""All that a build may use of this machine. The full Python image has them; the slim one not."""
+"""All that a build may use of this machine. The full Python image has them too."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ def build(dockerfile, context, folder, base=None):
         root = roots[name] = cwd = folder / f"stage-{index}"
         root.mkdir()
         if parent in roots:
-            _copy(roots[parent], root, "/")
+            _copy(roots[parent], root, "/", "/")
         for instruction, argument in steps[1:]:
             local = re.sub(r"(?<![^ ])/", f"{root}/", argument)
             match instruction, argument.split():
@@ -98,8 +98,8 @@ def build(dockerfile, context, folder, base=None):
                         target = Path(local.removeprefix(". "), file)
                         target.parent.mkdir(parents=True, exist_ok=True)
                         shutil.copy(context / file, target)
-                case "COPY", [stage, source, target] if source == target:
-                    _copy(roots[stage.removeprefix("--from=")], root, source)
+                case "COPY", [stage, source, target]:
+                    _copy(roots[stage.removeprefix("--from=")], root, source, target)
                 case "RUN", _:
                     env = os.environ | {"PATH": str(tools)}
                     subprocess.run(local, shell=True, check=True, cwd=cwd, env=env)
@@ -108,9 +108,9 @@ def build(dockerfile, context, folder, base=None):
     return root
 
 
-def _copy(old_root, new_root, path):
+def _copy(old_root, new_root, old_path, new_path):
     """Scripts name their interpreter in full, so they are pointed at the new root."""
-    source, target = (Path(f"{root}{path}") for root in (old_root, new_root))
+    source, target = Path(f"{old_root}{old_path}"), Path(f"{new_root}{new_path}")
     shutil.copytree(source, target, symlinks=True, copy_function=os.link, dirs_exist_ok=True)
     for script in list(target.glob("**/bin/*")):
         if script.is_file() and not script.is_symlink():

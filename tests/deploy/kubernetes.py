@@ -15,6 +15,8 @@ from tests.deploy.images import DEPLOY
 from tests.servers import Server, free_port, http_get, program
 
 CHART = DEPLOY / "chart"
+EVALUATION = yaml.safe_load((CHART / "evaluation.yaml").read_text())
+EVALUATION["image"] = {"repository": "mottle"}
 
 
 class Cluster:
@@ -79,6 +81,12 @@ class Cluster:
         done = self.run(name, *arguments, stdin=stdin)
         assert (done.returncode, done.stderr) == (0, ""), done.stderr
         return done.stdout
+
+    def shell(self, script, folder):
+        """The output of commands that a user would paste."""
+        path = f"{program('kubectl', 'kubernetes-client').parent}:{os.defpath}"
+        env = self._env | {"PATH": path}
+        return subprocess.check_output(["sh", "-ec", script], cwd=folder, env=env, text=True)
 
     def create(self, objects, *options):
         self.call("kubectl", "create", "-f-", *options, stdin=as_list(objects))

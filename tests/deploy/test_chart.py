@@ -3,13 +3,14 @@
 import json
 
 import pytest
+import yaml
 
 from mottle.jobs.settings import Settings
-from tests.deploy.kubernetes import CHART, Release, as_list
+from tests.deploy.images import ROOT
+from tests.deploy.kubernetes import CHART, EVALUATION, Release, as_list
 
-IMAGE = {"image": {"repository": "mottle"}}
-EVALUATION = IMAGE | {"redis": {"bundled": True}, "s3": {"bundled": True}}
-PRODUCTION = IMAGE | {
+PRODUCTION = {
+    "image": {"repository": "mottle"},
     "redis": {"existingSecret": "own", "urlKey": "url"},
     "s3": {"endpoint": "https://s3.example:8443", "existingSecret": "own"},
     "token": {"existingSecret": "own"},
@@ -103,7 +104,7 @@ def test_existing_secrets_and_servers_are_used_and_none_is_made(kubernetes):
         "tolerations": [{"key": "spot", "operator": "Exists"}],
         "podLabels": {"team": "vision"},
     }
-    image = {"repository": "team/mottle", "tag": "1", "pullSecrets": ["registry"]}
+    image = {"repository": "registry.example:5000/mottle", "tag": "1", "pullSecrets": ["registry"]}
     objects = release.install(PRODUCTION | {"image": image, "gateway": extras, "worker": extras})
     kubernetes.create(as_pods(objects), "-nproduction")
 
@@ -114,7 +115,7 @@ def test_existing_secrets_and_servers_are_used_and_none_is_made(kubernetes):
     assert set(OWN_SECRET.values()) - worker == {OWN_SECRET["token"]}
     spec = objects.pods()["gateway"]["spec"]
     assert spec["volumes"][1]["secret"]["secretName"] == "own-tls"
-    assert spec["containers"][0]["image"] == "team/mottle:1"
+    assert spec["containers"][0]["image"] == "registry.example:5000/mottle:1"
     assert spec["nodeSelector"] == extras["nodeSelector"]
 
 
@@ -181,6 +182,16 @@ def test_the_store_stays_within_reach_and_an_empty_list_opens_nothing(kubernetes
     assert not any(allows(objects, {}, gateway, port) for port in (50051, 9090))
 
 
+def test_the_manuals_values_give_what_it_says(kubernetes):
+    example = (ROOT / "docs/deployment.md").read_text().split("```yaml")[1].partition("```")[0]
+    objects = kubernetes.render(yaml.safe_load(example))
+    assert not objects.of("Secret")
+    assert objects.of("Deployment")["worker-default"]["spec"]["replicas"] == 4
+    scaler = objects.of("ScaledObject")["lab"]["spec"]
+    assert (scaler["minReplicaCount"], scaler["maxReplicaCount"]) == (0, 20)
+    assert scaler["triggers"][0]["metadata"]["threshold"] == "8"
+
+
 def test_the_schema_names_real_settings():
     schema = json.loads((CHART / "values.schema.json").read_text())
     names = schema["definitions"]["settings"]["properties"]
@@ -191,6 +202,7 @@ def test_the_schema_names_real_settings():
     ("change", "cause"),
     [
         ({"image": {}}, "set image.repository"),
+        ({"image": {"repository": "registry.example:5000/mottle:1"}}, "/image/repository"),
         ({"redis": {}}, "either redis.existingSecret"),
         ({"redis": {"bundled": True, "existingSecret": "own"}}, "either redis.existingSecret"),
         ({"s3": {"endpoint": "https://s3.example"}}, "either s3.endpoint and s3.existingSecret"),

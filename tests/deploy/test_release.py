@@ -9,15 +9,12 @@ import pytest
 import mottle
 from mottle.client import Client
 from mottle.client.channel import ServiceError
-from tests.deploy.kubernetes import Pod, Release, service_addresses
+from tests.deploy.kubernetes import EVALUATION, Pod, Release, service_addresses
 from tests.deploy.plugin.stripes import Stripes
 from tests.scenes import same_labels
 from tests.servers import Server, free_port, http_get, program, until
 
-VALUES = {
-    "image": {"repository": "mottle"},
-    "redis": {"bundled": True},
-    "s3": {"bundled": True},
+VALUES = EVALUATION | {
     "service": {"port": 443},
     "settings": {"LEASE_SECONDS": 10, "THREADS": 1, "MAX_UPLOAD_BYTES": 2**40},
     "pools": {"stripes": {"image": "mottle-stripes:1"}},
@@ -70,12 +67,15 @@ class Prometheus(Server):
 
 
 def test_from_install_to_shutdown(kubernetes, images, photos, tmp_path):
-    objects = Release(kubernetes, "release").install(VALUES)
+    release = Release(kubernetes, "release")
+    objects = release.install(VALUES)
     pods = {name: Pod(objects, name, images, tmp_path / name) for name in objects.pods()}
     addresses = service_addresses(objects, pods.values())
     gateway, default, stripes = (pods[n] for n in ("gateway", "worker-default", "worker-stripes"))
-    address, ca = addresses["demo-mottle-gateway:443"], tmp_path / "ca.crt"
-    ca.write_text(objects.secret("tls")["ca.crt"])
+    address = addresses["demo-mottle-gateway:443"]
+    advice = [line for line in release.notes.splitlines() if "export" in line or "secret" in line]
+    script = "\n".join([*advice, 'echo "$MOTTLE_TOKEN"', 'echo "$MOTTLE_TLS_CA"'])
+    token, ca = kubernetes.shell(script, tmp_path).splitlines()
 
     with ExitStack() as stack:
         for pod in pods.values():
@@ -86,7 +86,6 @@ def test_from_install_to_shutdown(kubernetes, images, photos, tmp_path):
         with Client(address, ca=ca) as stranger, pytest.raises(ServiceError, match="token"):
             list(stranger.jobs())
 
-        token = objects.secret("secrets")["token"]
         client = stack.enter_context(Client(address, token=token, ca=ca))
         result = client.discover(photos, topics=3, prior="stripes")
         assert same_labels(result.labels, mottle.discover(photos, topics=3, prior=Stripes()).labels)

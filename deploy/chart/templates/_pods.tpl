@@ -143,7 +143,7 @@ spec:
 {{- end -}}
 - name: POD_IP
   valueFrom: {fieldRef: {fieldPath: status.podIP}}
-{{- range $name, $value := mergeOverwrite $plain $root.Values.settings (.values.settings | default dict) }}
+{{- range $name, $value := mergeOverwrite $plain ($root.Values.settings | default dict) (.values.settings | default dict) }}
 - name: MOTTLE_{{ $name }}
   {{- /* Without toJson, a million would become 1e+06. */}}
   value: {{ kindIs "string" $value | ternary $value (toJson $value) | quote }}

@@ -1,7 +1,7 @@
 {{- range $queue, $changes := .Values.pools }}
 {{- $pool := mergeOverwrite (deepCopy $.Values.worker) $changes }}
 {{ include "mottle.workload" (dict "root" $ "values" $pool "queue" $queue) }}
-{{- if $pool.autoscaling.enabled }}
+{{- if ($pool.autoscaling).enabled }}
 {{- $name := include "mottle.name" $ }}
 {{- $series := printf `{namespace="%s",pod=~"%s-gateway-.*",queue="%s"}` $.Release.Namespace $name $queue }}
 ---
