@@ -19,22 +19,17 @@ from mottle.arrays import Floats
 from mottle.corpus import File
 from mottle.errors import InputError
 from mottle.readers.encodings import decode_text
+from mottle.readers.names import is_table as is_table
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
 
-_NAME = re.compile(r"\.(parquet|pq|(csv|tsv|tab)(\.(gz|bz2|xz|zst))?)$", re.IGNORECASE)
 _CODECS = {rb"\x1f\x8b": "gzip", rb"BZh[1-9]1AY": "bz2", rb"\x28\xb5\x2f\xfd": "zstd"}
 _SEPARATORS = "\t;,|"
 """Of two that fit equally the earlier wins, since commas also occur in numbers."""
 _NUMBER = r"^[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?$|^-inf$"
 _FORMULA = r"[\t\r]|\s*[=+@-]"
 _MISSING = r"^(|-|na|n/a|#n/a|nan|null|none)$"
-
-
-def is_table(file: File) -> bool:
-    """Whether the file is named as a table: CSV or TSV, perhaps compressed, or Parquet."""
-    return bool(_NAME.search(file.name))
 
 
 def read_table(file: File, *, header: bool = True) -> "DataFrame":
@@ -107,6 +102,15 @@ def as_numbers(column: "Series[Any]", file: str) -> Floats:
     if pc.any(commas).as_py() and (commas == grouped or pc.any(_matches(text, r"\.")).as_py()):
         raise refuse(commas, "may have a decimal or a thousands comma; write it without a comma")
     return np.asarray(pc.cast(pc.replace_substring(text, ",", "."), pa.float64()))
+
+
+def with_decimal_points(column: "Series[Any]") -> "Series[Any]":
+    """A column that `as_numbers` accepts, written so that any other reader does too."""
+    import pandas as pd
+
+    if not pd.api.types.is_string_dtype(column):
+        return column
+    return column.str.strip().str.replace(",", ".").str.replace("\N{MINUS SIGN}", "-")
 
 
 def to_csv(table: "DataFrame | dict[str, Any]", *, header: bool = True) -> bytes:
@@ -257,6 +261,8 @@ def _read_delimited(content: bytes, name: str, header: bool) -> pa.Table:
             f"{name}: row {row.number} has {row.actual_columns} fields where the others have "
             f"{row.expected_columns}: {row.text[:80]!r}"
         ) from None
+    if len(table) and table[-1][-1].as_py().endswith("\n") and content.rstrip()[-1:] != b'"':
+        raise InputError(f"{name}: a quote that opens in row {len(table):,} is never closed")
     return _without_blanks(table.rename_columns(layout.names if header else keys), layout.names)
 
 
@@ -289,7 +295,8 @@ def _layout(lines: Sequence[str], separator: str, header: bool) -> _Layout | Non
 
     first = next((index for index in full if not is_title(rows[index])), full[0])
     names = rows[first]
-    if header and first and len(rows[first - 1]) == width - 1 > 1:
+    is_data = not names[-1] or any(re.match(_NUMBER, cell) for cell in names)
+    if header and first and is_data and len(rows[first - 1]) == width - 1 > 1:
         # R gives row names no header, and some programs end each row of data with a separator.
         first -= 1
         names = ["", *rows[first]] if width - 1 in used else [*rows[first], ""]
