@@ -1,0 +1,1 @@
+"""Topics among points that each have a category, such as the cells of a tissue."""
