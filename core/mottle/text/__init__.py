@@ -1,0 +1,1 @@
+"""Topics and semantic search for text."""
