@@ -2,12 +2,16 @@
 
 import importlib
 
+from mottle.classification.options import ClassifyOptions
+from mottle.discovery.pictures.options import FrameOptions
+from mottle.discovery.points.options import PointColumns
 from mottle.errors import InputError
 from mottle.models import read_model
 from mottle.options import TaskOptions
-from mottle.registry import Plugins
+from mottle.registry import Plugins, chosen
 from mottle.steps import Notes, Plan
 from mottle.tasks import Request, Task
+from mottle.text.options import TextReading
 
 MODULES = {
     "pictures": "mottle.discovery.pictures.plans",
@@ -19,7 +23,7 @@ MODULES = {
 """Where `apply(model, request, plugins, notes) -> Plan` is defined for each kind of model."""
 
 
-class ApplyOptions(TaskOptions):
+class ApplyOptions(ClassifyOptions, TextReading, PointColumns, FrameOptions, TaskOptions):
     """How to read the new data. Everything else comes from the model."""
 
     features: str | None = None
@@ -28,11 +32,17 @@ class ApplyOptions(TaskOptions):
     prior: str | None = None
     """The same for its prior."""
 
+    classifier: str | None = None
+    """The same for its classifier."""
+
 
 def resolve(request: Request[ApplyOptions]) -> ApplyOptions:
     if "model" not in request.attachments:
         raise InputError("apply needs a model")
-    return request.options
+    options = request.options
+    if options.settings or chosen(options).keys() - request.instances.keys():
+        raise InputError("apply takes its plugins and their settings from the model")
+    return options
 
 
 def plan(request: Request[ApplyOptions], plugins: Plugins, notes: Notes) -> Plan:

@@ -67,14 +67,21 @@ def normalised(counts: Floats) -> Floats:
     return np.asarray(counts / counts.sum(axis=-1, keepdims=True), np.float32)
 
 
+def membership(tokens: Tokens) -> "sparse.csr_array[np.float32]":
+    """(S, D): the prior of each site's documents."""
+    sites, width = tokens.weights.shape
+    rows = np.arange(0, sites * width + 1, width, np.int32 if sites * width < 2**31 else np.int64)
+    entries = (
+        np.ravel(tokens.weights).astype(np.float32, copy=False),
+        tokens.candidates.ravel(),
+        rows,
+    )
+    return sparse.csr_array(entries, (sites, int(tokens.document_bounds[-1])))
+
+
 def local_mix(tokens: Tokens, document_topic: Floats, alpha: float) -> Floats:
     """(S, K): the prior-weighted mix of each site's documents."""
-    sites, width = tokens.weights.shape
-    rows = np.arange(0, sites * width + 1, width)
-    membership = sparse.csr_array(
-        (tokens.weights.ravel(), tokens.candidates.ravel(), rows), (sites, len(document_topic))
-    )
-    return np.asarray(membership @ normalised(document_topic + alpha))
+    return np.asarray(membership(tokens) @ normalised(document_topic + alpha))
 
 
 def infer(
@@ -89,7 +96,10 @@ def infer(
     advance: Callable[[float], None],
 ) -> Floats:
     """(S, K): the local mix at each site, given each topic's word probabilities."""
-    start = State(topics.argmax(axis=0).astype(np.int32)[tokens.words])
+    # Nothing in this start is drawn, so an item's mix does not depend on its company.
+    closest = tokens.weights.argmax(axis=1).astype(np.int32)[:, None]
+    first = topics.argmax(axis=0).astype(np.int32)[tokens.words]
+    start = State(first, np.repeat(closest, tokens.words.shape[1], axis=1))
     model = Hyperparameters(alpha, topics, fixed=True)
     chain = sampler.start(tokens, model, start, seed=seed, threads=threads)
     return local_mix(tokens, average(chain, sweeps, advance).document_topic, alpha)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mottle import tasks
+from mottle import cache, tasks
 from mottle.bundle import Bundle
 from mottle.errors import InputError
 from mottle.parallel import available_threads
@@ -71,11 +71,19 @@ class _Runner:
             pool.shutdown(wait=False, cancel_futures=True)
 
     def _execute(self, step: Step, context: "_Context") -> None:
-        output = step.execute(context)
-        context.advance(1.0)
-        with (self.scratch / step.key).open("wb") as stream:
-            output.write(stream)
-        self.notes[step.key] = output.note
+        path = self.scratch / step.key
+        if step.costly and cache.fetch(step.key, path):
+            with self.load(step) as output:
+                self.notes[step.key] = output.note | {"seconds": 0.0}
+        else:
+            output = step.execute(context)
+            context.advance(1.0)
+            with path.open("wb") as stream:
+                output.write(stream)
+            self.notes[step.key] = output.note
+            if step.costly:
+                cache.keep(step.key, path)
+        context.fraction = 1.0
 
     @contextmanager
     def load(self, step: Step) -> Iterator[Bundle]:

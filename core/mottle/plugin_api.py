@@ -3,12 +3,16 @@
 from pydantic import Field
 
 from mottle.arrays import Array, Bytes, Floats, Integers
+from mottle.contracts.classifiers import Classifier, Fitted, SampleExtractor
 from mottle.contracts.features import PatchExtractor
 from mottle.contracts.local_priors import LocalPrior, Pairs, strongest
 from mottle.contracts.plugin import API_VERSION, Plugin
 from mottle.contracts.priors import Candidates, Prior, Sites
 from mottle.contracts.samplers import Chain, Hyperparameters, Sampler, State, Tokens
+from mottle.contracts.text import TextExtractor
 from mottle.errors import InputError
+from mottle.kmeans import kmeans
+from mottle.resampling import resample
 
 __all__ = [
     "API_VERSION",
@@ -16,7 +20,9 @@ __all__ = [
     "Bytes",
     "Candidates",
     "Chain",
+    "Classifier",
     "Field",
+    "Fitted",
     "Floats",
     "Hyperparameters",
     "InputError",
@@ -26,9 +32,13 @@ __all__ = [
     "PatchExtractor",
     "Plugin",
     "Prior",
+    "SampleExtractor",
     "Sampler",
     "Sites",
     "State",
+    "TextExtractor",
     "Tokens",
+    "kmeans",
+    "resample",
     "strongest",
 ]

@@ -43,6 +43,34 @@ class Context(Protocol):
 
 
 @dataclass(frozen=True)
+class Portion:
+    """A context for the part of a step that lies between two shares of its progress."""
+
+    whole: Context
+    start: float
+    end: float
+    resumable: bool = False
+    """This part owns the step's checkpoint. At most one may."""
+
+    @property
+    def threads(self) -> int:
+        return self.whole.threads
+
+    def load(self, step: "Step") -> AbstractContextManager[Bundle]:
+        return self.whole.load(step)
+
+    def advance(self, fraction: float) -> None:
+        self.whole.advance(self.start + fraction * (self.end - self.start))
+
+    def checkpoint(self, snapshot: Callable[[], Bundle]) -> None:
+        if self.resumable:
+            self.whole.checkpoint(snapshot)
+
+    def resume(self) -> Bundle | None:
+        return self.whole.resume() if self.resumable else None
+
+
+@dataclass(frozen=True)
 class Step:
     stage: str
     """What progress bars and timings call it: `extract`, `fit`, `label` and so on."""
@@ -52,7 +80,9 @@ class Step:
     plugins: tuple[str, ...] = ()
     """The plugins that it calls, as `prior gaussian`, to name if it hangs or crashes."""
     cache: bool = False
-    """The output is costly enough for the library to keep between runs."""
+    """Other jobs on the same corpus may want the output, so a service keeps it."""
+    costly: bool = False
+    """The output takes so long to make that the library keeps it between runs too."""
 
     def execute(self, context: Context) -> Bundle:
         """Run the step, and note the seconds that it took and where its files go."""

@@ -9,12 +9,25 @@ from mottle.arrays import Bytes, Floats
 from mottle.contracts.plugin import Plugin
 from mottle.errors import PluginError
 
+_LARGEST = 65_000  # features are stored as float16
+
 
 class PatchExtractor(Plugin):
     """Describes each patch of a picture."""
 
     costly: ClassVar[bool] = False
     """Extraction takes so long that the library should keep the features between runs."""
+    contextual: ClassVar[bool] = False
+    """Favour the combinations of features that vary least within a neighbourhood.
+
+    This lifts hand-made features, whose scales are arbitrary, and harms learned ones.
+    """
+    raw: ClassVar[bool] = False
+    """Receive `.npy` inputs as they are stored, with any number of channels."""
+
+    def fingerprint(self) -> str:
+        """Tells apart whatever the features depend on besides the options, such as a file."""
+        return ""
 
     @abstractmethod
     def extract(self, image: Bytes) -> Floats:
@@ -29,6 +42,6 @@ def checked_grid(grid: object, plugin: str) -> Floats:
     if not isinstance(grid, np.ndarray) or grid.ndim != 3 or not grid.size:
         found = getattr(grid, "shape", type(grid).__name__)
         raise PluginError(f"{plugin} must return a (rows, columns, features) array, got {found}")
-    if not np.isfinite(grid).all():
-        raise PluginError(f"{plugin} returned features that are not finite")
+    if not -_LARGEST < grid.min() <= grid.max() < _LARGEST:
+        raise PluginError(f"{plugin} must return finite features within ±{_LARGEST:,}")
     return grid.astype(np.float32, copy=False)

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from mottle import limits
-from mottle.arrays import Floats, Integers
+from mottle.arrays import Array, Floats, Integers
 from mottle.contracts.priors import Candidates, Prior, Sites
 from mottle.errors import InputError
 
@@ -21,24 +21,38 @@ class Pairs:
 
     sites: Sites
     documents: Sites
-    """A document has the mean position, time and appearance of the sites in its grid cell."""
+    """A document has the mean position and time of the sites in its grid cell."""
     index: Integers
     """(S, C): rows of `documents`."""
     spacing: float
     """The distance between documents, in the unit of the positions."""
 
-    @cached_property
-    def offset(self) -> Floats:
-        """(S, C, dimensions): from the site to the document, in spacings."""
-        origin = self.sites.positions[0]
-        here = ((self.sites.positions - origin) / self.spacing).astype(np.float32)
-        there = ((self.documents.positions - origin) / self.spacing).astype(np.float32)
-        return there.take(self.index, axis=0) - here[:, None]
+    def offset(self, axis: int) -> Floats:
+        """(S, C): from the site to the document along one axis, in spacings."""
+        here, there = self.sites.positions[:, axis], self.documents.positions[:, axis]
+        return self._gaps(here, there, self.spacing)
 
     @cached_property
     def distance(self) -> Floats:
         """(S, C): in spacings."""
-        return _length(self.offset)
+        squares = np.zeros(self.index.shape, np.float32)
+        for axis in range(self.sites.positions.shape[1]):
+            squares += np.square(self.offset(axis))
+        return np.sqrt(squares, out=squares)
+
+    @cached_property
+    def lag(self) -> Floats:
+        """(S, C): from the site to the document in frames; zero where there is no time."""
+        if self.sites.times is None or self.documents.times is None:
+            return np.zeros(self.index.shape, np.float32)
+        return self._gaps(self.sites.times, self.documents.times, 1)
+
+    def _gaps(self, here: Floats, there: Floats, unit: float) -> Floats:
+        # Leave the origin behind first, as float32 has too few digits for map coordinates.
+        here, there = (((each - here[0]) / unit).astype(np.float32) for each in (here, there))
+        gaps: Floats = there.take(self.index)
+        gaps -= here[:, None]
+        return gaps
 
 
 class LocalPrior(Prior):
@@ -46,8 +60,8 @@ class LocalPrior(Prior):
 
     reach: ClassVar[int] = 1
     """How many cells away a site's documents may lie."""
-    pitches: ClassVar[float] = 8.0
-    """The default spacing, as a multiple of the distance between sites."""
+    pitches: ClassVar[float] = 6.0
+    """The spacing when nothing else sets it, as a multiple of the distance between sites."""
 
     spacing: float | None = Field(None, gt=0)
     """Distance between documents, in pixels or the table's unit. Default: from the data's scale."""
@@ -60,14 +74,17 @@ class LocalPrior(Prior):
         """(S, C): the prior of each pair. A site with no weight at all joins its own cell's."""
 
     def assign(self, sites: Sites) -> Candidates:
-        spacing = self.spacing or self.pitches * sites.pitch
-        home, around = _grid(sites.positions / spacing, self.reach)
-        documents = Sites(_means(sites.positions, home), spacing)
-        index = around[home]
-        present = index >= 0
-        index = np.where(present, index, index[:, :1])
-        weights = np.where(present, self.weight(Pairs(sites, documents, index, spacing)), 0)
-        weights[~weights.any(axis=1), 0] = 1
+        spacing = self.spacing or sites.spacing or self.pitches * sites.pitch
+        points = sites.positions / spacing
+        if self.duration and sites.times is not None:
+            points = np.column_stack([points, sites.times / self.duration])
+        home, around = _grid(points, self.reach)
+        places = np.stack([_means(axis, home) for axis in sites.positions.T], axis=1)
+        times = None if sites.times is None else _means(sites.times, home)
+        index = np.where(around >= 0, around, around[:, :1]).take(home, axis=0)
+        pairs = Pairs(sites, Sites(places, spacing, times), index, spacing)
+        weights = self.weight(pairs) * (around >= 0).take(home, axis=0)
+        weights[weights @ np.ones(weights.shape[1], np.float32) == 0, 0] = 1
         return strongest(Candidates(index, weights), self.candidates)
 
 
@@ -76,8 +93,10 @@ def strongest(candidates: Candidates, count: int) -> Candidates:
     documents, weights = candidates
     if weights.shape[1] <= count:
         return candidates
-    kept = np.argsort(-weights, axis=1, kind="stable")[:, :count]
-    return Candidates(np.take_along_axis(documents, kept, 1), np.take_along_axis(weights, kept, 1))
+    kept = np.argpartition(-weights, count - 1, axis=1)[:, :count]
+    kept.sort(axis=1)
+    kept += np.arange(len(kept))[:, None] * weights.shape[1]
+    return Candidates(documents.take(kept), weights.take(kept))
 
 
 def _grid(points: Floats, reach: int) -> tuple[Integers, Integers]:
@@ -85,25 +104,23 @@ def _grid(points: Floats, reach: int) -> tuple[Integers, Integers]:
 
     Returns each point's cell, and for each cell itself and then its neighbours (-1 if empty).
     """
-    points = points - points.min(axis=0)
-    extent = points.max(axis=0)
-    counts = np.maximum(np.rint(extent), 1)
-    if np.prod(counts + 2 * reach) >= 2**62:
-        raise InputError("the spacing of documents is far too small for the extent of the data")
-    cells = np.minimum(points * (counts / np.maximum(extent, 1)), counts - 1).astype(np.int64)
-    strides = np.cumprod([1, *(counts[:-1].astype(np.int64) + 2 * reach)])
-    occupied, home = np.unique((cells + reach) @ strides, return_inverse=True)
-    moves = sorted(itertools.product(range(-reach, reach + 1), repeat=len(counts)), key=any)
-    wanted = occupied[:, None] + np.array(moves) @ strides
+    codes, strides, stride = np.zeros(len(points), np.int64), [], 1
+    for axis in points.T:
+        along = axis - axis.min()
+        count = max(round(along.max()), 1)
+        if stride * (count + 2 * reach) >= 2**62:
+            raise InputError("the spacing of documents is far too small for the extent of the data")
+        cells = np.minimum(along * (count / max(along.max(), 1)), count - 1).astype(np.int64)
+        codes += (cells + reach) * stride
+        if count > 1:
+            strides.append(stride)
+        stride *= count + 2 * reach
+    occupied, home = np.unique(codes, return_inverse=True)
+    moves = sorted(itertools.product(range(-reach, reach + 1), repeat=len(strides)), key=any)
+    wanted = occupied[:, None] + np.array(moves, np.int64) @ np.array(strides, np.int64)
     found = np.searchsorted(occupied, wanted).clip(max=len(occupied) - 1)
     return home, np.where(occupied[found] == wanted, found, -1).astype(np.int32)
 
 
-def _means(values: Floats, groups: Integers) -> Floats:
-    sums = np.stack([np.bincount(groups, column) for column in values.T], axis=1)
-    return sums / np.bincount(groups)[:, None]
-
-
-def _length(vectors: Floats) -> Floats:
-    lengths: Floats = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
-    return lengths
+def _means(values: Floats, groups: Integers) -> Array:
+    return np.bincount(groups, values) / np.bincount(groups)

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -23,7 +23,9 @@ class Sites:
     times: Floats | None = None
     """(S,): frames, for an item that lasts."""
     appearance: Floats | None = None
-    """(S, F): sites that look alike are close. A typical pair of sites is about 1 apart."""
+    """(S, F): colour and roughness, in pictures. Sites within about 1 of each other look alike."""
+    spacing: float | None = None
+    """A distance between documents that suits the data, where Mottle has estimated one."""
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -38,6 +40,14 @@ class Candidates(NamedTuple):
 
 class Prior(Plugin):
     """Places documents on an item, and ties each site to a few of them."""
+
+    evidence: ClassVar[float] = 1.0
+    """In pictures, a label maximises local mix × p(word | topic) ** evidence."""
+
+    @property
+    def duration(self) -> float | None:
+        """Frames between documents. With None, each frame of a video is an item of its own."""
+        return None
 
     @abstractmethod
     def assign(self, sites: Sites) -> Candidates:

@@ -21,6 +21,13 @@ _SKIPS_SHOWN = 20
 def add_arguments(parser: argparse.ArgumentParser, task: str, input_help: str) -> None:
     parser.add_argument("input", metavar="INPUT", help=input_help)
     parser.add_argument("--out", metavar="DIR", help="The folder for the result.")
+    parser.add_argument(
+        "--exclude",
+        action="append",
+        default=[],
+        metavar="PATTERN",
+        help="Leave out matching files or folders, as in '*_GT.bmp'. Repeatable.",
+    )
     parser.add_argument("--overwrite", action="store_true", help="Replace an earlier result.")
     for name, field in tasks.find(task).options.model_fields.items():
         flag, summary = "--" + name.replace("_", "-"), " ".join((field.description or "").split())
@@ -56,7 +63,7 @@ def run_task(
         raise InputError("--detach needs --server")
     if not args.detach and not args.out:
         raise InputError("name a folder for the result with --out")
-    corpus = Corpus.from_path(args.input)
+    corpus = Corpus.from_path(args.input, args.exclude)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
     with progress_bars(quiet=args.quiet) as progress:
         delivery = {"out": args.out, "overwrite": args.overwrite, "progress": progress}

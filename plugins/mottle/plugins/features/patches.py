@@ -3,18 +3,15 @@
 import cv2
 import numpy as np
 
-from mottle.plugin_api import Bytes, Floats
+from mottle.plugin_api import Bytes, Floats, resample
 
 _LAB_SCALE = np.array([[100 / 255, 0, 0, 0], [0, 1, 0, -128], [0, 0, 1, -128]], np.float32)
 
 
 def fit_grid(image: Bytes, size: int, patch: int) -> Bytes:
     """Resample `image` to whole patches, with its longer side at most `size` pixels."""
-    height, width = image.shape[:2]
-    shrink = min(1.0, size / max(height, width))
-    target = [max(1, round(side * shrink / patch)) * patch for side in (width, height)]
-    method = cv2.INTER_AREA if shrink < 0.7 else cv2.INTER_LINEAR
-    return np.asarray(cv2.resize(image, target, interpolation=method), np.uint8)
+    shrink = min(1.0, size / max(image.shape[:2]))
+    return resample(image, *(max(1, round(n * shrink / patch)) * patch for n in image.shape[:2]))
 
 
 def to_lab(image: Bytes) -> Floats:

@@ -12,5 +12,6 @@ class Windows(LocalPrior):
     """The side of a window, in spacings."""
 
     def weight(self, pairs: Pairs) -> Floats:
-        inside = (np.abs(pairs.offset) <= self.width / 2).all(axis=2)
+        axes = range(pairs.sites.positions.shape[1])
+        inside = np.all([np.abs(pairs.offset(axis)) <= self.width / 2 for axis in axes], axis=0)
         return np.asarray(inside, np.float32)

@@ -1,0 +1,1 @@
+"""Discovery in photos and video."""

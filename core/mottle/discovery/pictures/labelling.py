@@ -1,0 +1,136 @@
+"""The step that labels a shard with known topics. `discover` and `apply` share it."""
+
+import io
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from mottle import gibbs
+from mottle.arrays import Bytes, Floats
+from mottle.bundle import Bundle
+from mottle.contracts.priors import Prior
+from mottle.contracts.samplers import Sampler
+from mottle.discovery.pictures import _outlines, views
+from mottle.discovery.pictures.films import Reel
+from mottle.discovery.pictures.gallery import Gallery
+from mottle.discovery.pictures.model import PictureModel
+from mottle.discovery.pictures.options import FrameOptions
+from mottle.discovery.pictures.shards import Shard, Skipped
+from mottle.registry import Plugins
+from mottle.report.palette import PALETTE
+from mottle.resampling import resample
+from mottle.steps import Context, Portion, Step
+
+_SWEEPS = 24
+
+
+@dataclass(frozen=True)
+class Labeller:
+    model: PictureModel
+    plugins: Plugins
+    exports: FrameOptions
+
+    def label(self, shard: Shard, extracted: Step | None, shown: int, context: Context) -> Bundle:
+        """Label a shard whose features were stored by `extracted`, or are to be computed now.
+
+        `shown` of its frames are kept for the report.
+        """
+        skipped: Skipped = []
+        files: dict[str, bytes] = {}
+        areas = np.zeros(len(self.model.topics), np.int64)
+        worded = list(self._words(shard, extracted, Portion(context, 0, 0.4)))
+        gallery, reel = Gallery(len(worded), shown), Reel()
+        runs = [worded] if worded and views.together(shard, self.plugins) else [[w] for w in worded]
+        done = 0
+
+        def advance(_: float = 0) -> None:
+            context.advance(0.4 + 0.6 * done / len(worded))
+
+        grids = self._scores(runs, advance) if runs else []
+        # The frames are read a second time, rather than all held at full size.
+        for frame, scores in zip(views.read(shard, self.plugins, skipped), grids, strict=True):
+            advance()
+            image = views.shown(frame)
+            labels = upsample(scores, image)
+            files |= self._files(frame.name, image, labels)
+            areas += Image.fromarray(labels).histogram()[: len(areas)]
+            gallery.add(frame.name, image, labels, scores)
+            if shard.film:
+                reel.add(image, labels, frame.seconds)
+            done += 1
+        note = {"frames": done, "areas": areas.tolist(), "skipped": skipped, **gallery.note()}
+        return Bundle(note, gallery.arrays() | reel.arrays(), files)
+
+    def _words(
+        self, shard: Shard, extracted: Step | None, context: Context
+    ) -> Iterator[views.Worded]:
+        with ExitStack() as stack:
+            if extracted:
+                looks = views.stored(stack.enter_context(context.load(extracted)))
+            else:
+                frames = views.read(shard, self.plugins, [])
+                looks = (views.look(frame, self.plugins) for frame in frames)
+            for done, (view, features) in enumerate(looks):
+                context.advance(min(done / len(shard), 1))
+                yield views.Worded(view, self.model.codebook.words(features))
+
+    def _scores(
+        self, runs: Sequence[Sequence[views.Worded]], advance: Callable[[float], None]
+    ) -> Iterator[Floats]:
+        """(rows, columns, K) for each frame of some items: how well each topic suits each patch."""
+        topics, options = self.model.topics, self.model.options
+        items = []
+        for run in runs:
+            advance(0)
+            items.append(views.item(run, options.particles, self.plugins))
+        tokens = gibbs.gather(items, topics.shape[1])
+        with self.plugins.use("sampler", Sampler) as sampler:
+            mix = gibbs.infer(
+                sampler,
+                tokens,
+                topics,
+                options.alpha,
+                sweeps=_SWEEPS,
+                seed=options.seed,
+                threads=1,
+                advance=advance,
+            )
+        with self.plugins.use("prior", Prior) as prior:
+            evidence = topics.T ** (1.0 if options.paper else prior.evidence)
+        scores = gibbs.normalised(mix * evidence[tokens.words[:, 0]])
+        frames = [frame for run in runs for frame in run]
+        ends = np.cumsum([len(frame.words) for frame in frames])
+        for frame, part in zip(frames, np.split(scores, ends[:-1]), strict=True):
+            yield part.reshape(*frame.view.appearance.shape[:2], -1)
+
+    def _files(self, name: str, image: Bytes, labels: Bytes) -> Iterator[tuple[str, bytes]]:
+        picture = Image.fromarray(labels)
+        picture.putpalette(PALETTE.tobytes())
+        yield f"labels/{name}.png", _png(picture)
+        if self.exports.masks is not None:
+            mask = np.where(labels == self.exports.masks, np.uint8(255), np.uint8(0))
+            yield f"masks/{name}.png", _png(Image.fromarray(mask))
+        if self.exports.cutouts is not None:
+            cutout = np.dstack([image, np.full_like(labels, 255)])
+            cutout[labels != self.exports.cutouts] = 0  # hidden pixels are erased, not just clear
+            yield f"cutouts/{name}.png", _png(Image.fromarray(cutout))
+
+
+def upsample(scores: Floats, image: Bytes) -> Bytes:
+    """(height, width) labels that follow the image's outlines, from (rows, columns, K) scores."""
+    winners = scores.argmax(axis=2).astype(np.uint8)
+    if winners.shape == image.shape[:2]:
+        return winners
+    labels = np.empty(image.shape[:2], np.uint8)
+    colours = resample(image, *winners.shape)
+    _outlines.upsample(scores, winners, colours, np.ascontiguousarray(image), labels)
+    return labels
+
+
+def _png(picture: Image.Image) -> bytes:
+    stream = io.BytesIO()
+    picture.save(stream, "png", compress_level=1)
+    return stream.getvalue()

@@ -1,0 +1,38 @@
+"""The default extractor: colour and texture at three ranges."""
+
+import numpy as np
+
+from mottle.plugin_api import Bytes, Field, Floats, PatchExtractor
+from mottle.plugins.features.cues import PATCH, measure
+from mottle.plugins.features.patches import fit_grid
+
+
+class Texture(PatchExtractor):
+    """Colour and texture of a patch, of its region and of its surroundings. Needs no download."""
+
+    contextual = True
+
+    size: int = Field(320, ge=16, le=4096)
+    """Larger images are first shrunk to this longer side. A patch is 8 of those pixels."""
+
+    def extract(self, image: Bytes) -> Floats:
+        cues = measure(fit_grid(image, self.size, PATCH))
+        grid = np.dstack(list(cues.values()))
+        look = np.dstack([0.9 * cues["lightness"], 2 * cues["hue"], 2 * cues["energy"][..., :2]])
+        patch = _spread(grid, look, 2.0)
+        region = _spread(_spread(patch, look, 6.0), look, 6.0)
+        surroundings = _spread(grid, look[..., :0], 7.0)
+        return np.dstack([patch, region, surroundings])
+
+
+def _spread(grid: Floats, look: Floats, sigma: float) -> Floats:
+    """Average along rows and then columns, over patches that are near and `look` alike."""
+    for _ in range(2):
+        steps = np.arange(grid.shape[1], dtype=np.float32) / sigma
+        norms = np.einsum("ijk,ijk->ij", look, look)
+        exponent = 2 * look @ look.mT - norms[:, None] - norms[..., None]
+        exponent -= (steps - steps[:, None]) ** 2
+        weights = np.exp(np.maximum(exponent, -30))  # smaller floats are slow to multiply
+        weights /= weights.sum(axis=2, keepdims=True)
+        grid, look = (weights @ grid).swapaxes(0, 1), look.swapaxes(0, 1)
+    return grid

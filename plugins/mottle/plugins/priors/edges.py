@@ -1,0 +1,42 @@
+"""Documents that stop at outlines."""
+
+import numpy as np
+
+from mottle.plugin_api import Candidates, Field, Floats, Sites, kmeans, strongest
+from mottle.plugins.priors.gaussian import Gaussian
+
+_SHADES_A_SITE = 3
+
+
+class Edges(Gaussian):
+    """A document is one shade in one neighbourhood, so labels follow outlines."""
+
+    pitches = 14.0
+    evidence = 0.25
+
+    candidates: int = Field(4, ge=1, le=64)
+    """How many neighbourhoods a site keeps: the nearest."""
+
+    shades: int = Field(14, ge=1, le=256)
+    """How many colours and textures to tell apart in each picture."""
+
+    def assign(self, sites: Sites) -> Candidates:
+        near = super().assign(sites)
+        if sites.appearance is None:
+            return near
+        alike = self._shades(sites.appearance)
+        documents = near.documents[:, :, None] * self.shades + alike.documents[:, None]
+        weights = near.weights[:, :, None] * alike.weights[:, None]
+        used = np.zeros(documents.max() + 1, bool)
+        used[documents] = True
+        numbers = np.cumsum(used, dtype=np.int32) - 1
+        return Candidates(*(each.reshape(len(sites), -1) for each in (numbers[documents], weights)))
+
+    def _shades(self, appearance: Floats) -> Candidates:
+        """Tie each site to the closest entries of a palette made for this item."""
+        sample = appearance[:: 1 + len(appearance) // 4000]
+        palette = kmeans(sample, self.shades, np.random.default_rng(0), rounds=4)
+        closeness = 2 * appearance @ palette.T - (palette**2).sum(axis=1)  # -distance² + constant
+        entries = np.broadcast_to(np.arange(len(palette), dtype=np.int32), closeness.shape)
+        shades, closeness = strongest(Candidates(entries, closeness), _SHADES_A_SITE)
+        return Candidates(shades, np.exp(closeness - closeness.max(axis=1, keepdims=True)))
