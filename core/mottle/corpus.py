@@ -5,15 +5,20 @@ import io
 import os
 import posixpath
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import IO, Self
 
 from mottle import limits
 from mottle.errors import InputError, NotFoundError
+
+_ESCAPING = re.compile(r"\0|(?:^|[/\\])\.{0,2}(?:[/\\]|\Z)")
+_DIGITS = re.compile(r"0*([0-9]+)")
 
 
 @dataclass(eq=False, slots=True, weakref_slot=True)
@@ -30,8 +35,10 @@ class File:
     @classmethod
     def from_path(cls, path: Path, name: str | None = None) -> Self:
         if not path.is_file():
-            raise NotFoundError(f"{path}: no such file")
-        return cls(name or path.name, path.stat().st_size, lambda: path.open("rb"))
+            found = "not a plain file" if path.exists() else "no such file"
+            raise NotFoundError(f"{path}: {found}")
+        whole = path.absolute()
+        return cls(name or path.name, path.stat().st_size, lambda: whole.open("rb"))
 
     @classmethod
     def from_bytes(cls, name: str, content: bytes) -> Self:
@@ -59,30 +66,53 @@ class Corpus:
     """Files in natural order of their names, so that `frame2` comes before `frame10`."""
 
     def __init__(self, files: Iterable[File]) -> None:
-        self.files = sorted(files, key=lambda file: natural_order(file.name))
+        self.files = list(islice(files, limits.MAX_ITEMS + 1))
         if not self.files:
             raise InputError("the input holds no files")
         if len(self.files) > limits.MAX_ITEMS:
             raise InputError(f"the input holds more than {limits.MAX_ITEMS:,} files")
-        seen = set()
         for file in self.files:
             check_name(file.name)
-            if file.name in seen:
-                raise InputError(f"two input files are named {file.name!r}")
-            seen.add(file.name)
+        self.files.sort(key=lambda file: natural_order(file.name))
+        for first, second in pairwise(self.files):
+            if first.name == second.name:
+                raise InputError(f"two input files are named {first.name!r}")
 
     @classmethod
-    def from_path(cls, path: str | os.PathLike[str]) -> Self:
-        """A file, or every visible file below a folder."""
-        root = Path(path)
-        if not root.exists():
-            raise NotFoundError(f"{root}: no such file or folder")
-        if not root.is_dir():
-            return cls([File.from_path(root)])
-        files = [File.from_path(p, p.relative_to(root).as_posix()) for p in _visible_files(root)]
+    def from_path(cls, path: str | os.PathLike[str], exclude: Sequence[str] = ()) -> Self:
+        """A file, or the files in a folder, a zip or a tar archive.
+
+        Hidden files, those of the operating system and earlier results are left out, and so is
+        whatever matches a pattern in `exclude`, such as `*_GT.bmp` or `masks`.
+        """
+        from mottle.readers import archives, folders
+
+        root, unwanted = Path(path), folders.Patterns(exclude)
+        if not os.fspath(path) or not root.exists():
+            raise NotFoundError(f"{path}: no such file or folder")
+        if root.is_dir():
+            found = folders.walk(root, unwanted)
+        elif archives.is_archive(file := File.from_path(root)):
+            found = archives.unpack(file, unwanted)
+        else:
+            found = iter([] if unwanted.match(file.name) else [file])
+        files = list(islice(found, limits.MAX_ITEMS + 1))
         if not files:
-            raise InputError(f"{root}: the folder is empty")
+            left = "nothing is left after exclude" if exclude else "the folder is empty"
+            raise InputError(f"{root}: {left}")
+        unwanted.check_used()
         return cls(files)
+
+    def without(self, exclude: Sequence[str]) -> Self:
+        """The files that match none of the patterns."""
+        if not exclude:
+            return self
+        from mottle.readers.folders import Patterns
+
+        unwanted = Patterns(exclude)
+        files = [file for file in self if not unwanted.match(file.name)]
+        unwanted.check_used()
+        return type(self)(files)
 
     def __iter__(self) -> Iterator[File]:
         return iter(self.files)
@@ -93,25 +123,33 @@ class Corpus:
 
 def check_name(name: str) -> None:
     """Refuse a name that could leave the folder that it is joined to."""
-    if "\0" in name or any(part in {"", ".", ".."} for part in re.split(r"[/\\]", name)):
+    if _ESCAPING.search(name):
         raise InputError(f"{name!r} is not a plain relative file name")
 
 
 def output_stems(files: Sequence[File]) -> dict[str, str]:
-    """Each file's name without its extension, which stays where two outputs would clash."""
+    """Each file's name without its extension, which stays where two outputs would clash.
+
+    Some disks ignore case and Unicode form, so names that differ only in those get a number.
+    """
     stems = {file.name: posixpath.splitext(file.name)[0] for file in files}
-    uses = Counter(text.casefold() for pair in stems.items() for text in set(pair))
-    return {name: stem if uses[stem.casefold()] == 1 else name for name, stem in stems.items()}
+    uses = Counter(text for pair in stems.items() for text in set(map(folded, pair)))
+    stems = {name: stem if uses[folded(stem)] == 1 else name for name, stem in stems.items()}
+    taken: set[str] = set()
+    for name, stem in stems.items():
+        copy = 1
+        while folded(stems[name]) in taken or (copy > 1 and folded(stems[name]) in uses):
+            stems[name] = f"{stem}~{(copy := copy + 1)}"
+        taken.add(folded(stems[name]))
+    return stems
 
 
-def natural_order(name: str) -> tuple[list[str | int], str]:
-    """A sort key that compares runs of digits by value."""
-    parts = re.split(r"([0-9]+)", name.casefold())
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
+def folded(name: str) -> str:
+    """A name without regard to case and Unicode form."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
-def _visible_files(root: Path) -> Iterator[Path]:
-    for folder, subfolders, names in os.walk(root):
-        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
-        paths = (Path(folder, name) for name in names if not name.startswith("."))
-        yield from filter(Path.is_file, paths)
+def natural_order(name: str) -> str:
+    """A sort key that compares runs of digits by value: each gets its length in front."""
+    counted = _DIGITS.sub(lambda run: f"\1{chr(len(run[1]))}{run[1]}", folded(name))
+    return f"{counted}\0{name}"
