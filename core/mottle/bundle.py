@@ -1,15 +1,18 @@
 """The one container for model files and the outputs of steps: a zip of JSON, arrays and files."""
 
+import io
 import json
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from typing import IO, Any, Self, TypeVar
+from typing import IO, Any, NoReturn, Self, TypeVar
 
 import numpy as np
 
+from mottle import limits
 from mottle.arrays import Array
+from mottle.readers import npy
 
 T = TypeVar("T")
 
@@ -35,18 +38,40 @@ class Bundle:
 
     @classmethod
     def read(cls, stream: IO[bytes]) -> Self:
-        """Open a bundle. Arrays and files are read at each access, so `stream` must stay open."""
+        """Open a bundle. Arrays and files are read at each access, so `stream` must stay open.
+
+        However the bytes were altered, memory stays in proportion to their number.
+        """
         archive = zipfile.ZipFile(stream)
+        entries, size = archive.infolist(), stream.seek(0, io.SEEK_END)
+        if sum(entry.file_size for entry in entries) > limits.MAX_MODEL_EXPANSION * size:
+            raise ValueError("it expands to far more than its size")
+        if {entry.compress_type for entry in entries} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+            raise ValueError("it uses an unknown compression")
+        if "note.json" not in archive.namelist():
+            raise KeyError("note.json")
         return cls(
-            json.loads(archive.read("note.json")),
+            json.loads(_read_bytes(archive, "note.json"), parse_constant=_refuse_constant),
             _Members(archive, "arrays/", ".npy", partial(_read_array, archive)),
-            _Members(archive, "files/", "", archive.read),
+            _Members(archive, "files/", "", partial(_read_bytes, archive)),
         )
 
 
 def _read_array(archive: zipfile.ZipFile, entry: str) -> Array:
     with archive.open(entry) as member:
-        return np.lib.format.read_array(member, allow_pickle=False)
+        array = npy.read_array(member, archive.getinfo(entry).file_size)
+        if member.read(1):  # zipfile compares the checksum only at the end
+            raise ValueError(f"{entry} is longer than its header says")
+        return array
+
+
+def _read_bytes(archive: zipfile.ZipFile, entry: str) -> bytes:
+    with archive.open(entry) as member:
+        return member.read(archive.getinfo(entry).file_size)
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not a JSON value")
 
 
 class _Members(Mapping[str, T]):

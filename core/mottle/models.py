@@ -2,17 +2,20 @@
 
 import importlib
 import io
-import zipfile
+import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
+from pydantic import BaseModel, PositiveInt, ValidationError, field_validator
+
 from mottle import limits
 from mottle.bundle import Bundle
 from mottle.corpus import File
 from mottle.errors import InputError
+from mottle.registry import GROUPS
 from mottle.result import StrPath
 
 FORMAT = 1
@@ -48,7 +51,11 @@ class Model(ABC):
         return stream.getvalue()
 
     def save(self, path: StrPath) -> None:
-        Path(path).write_bytes(self.to_bytes())
+        """Write the model. A failure leaves whatever was at `path` as it was."""
+        target = Path(path).resolve()
+        with tempfile.TemporaryDirectory(prefix=".mottle-", dir=target.parent) as staging:
+            Path(staging, "model").write_bytes(self.to_bytes())
+            Path(staging, "model").replace(target)
 
 
 def load(path: StrPath) -> Model:
@@ -81,12 +88,54 @@ def _opened(file: File) -> Iterator[Bundle]:
     if file.size > limits.MAX_MODEL_BYTES:
         raise InputError(f"{file.name}: a model may hold at most {limits.MAX_MODEL_BYTES:,} bytes")
     with file.open() as stream:
-        try:
+        with _blaming(file):
             bundle = Bundle.read(stream)
-            if bundle.note["format"] > FORMAT or bundle.note["kind"] not in CLASSES:
-                raise InputError(f"{file.name} is from a newer Mottle; upgrade to open it")
+            version = _Version.model_validate(bundle.note)
+        if version.format > FORMAT or version.kind not in CLASSES:
+            raise InputError(f"{file.name} is from a newer Mottle; upgrade to open it")
+        with _blaming(file):
+            _Needs.model_validate(bundle.note)
             yield bundle
-        except InputError:
-            raise
-        except (zipfile.BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
-            raise InputError(f"{file.name} is damaged or not a Mottle model: {error}") from error
+
+
+@contextmanager
+def _blaming(file: File) -> Iterator[None]:
+    """Altered bytes can make zipfile, JSON, NumPy or a model's own checks raise anything."""
+    try:
+        yield
+    except (ImportError, MemoryError):
+        raise
+    except Exception as error:
+        cause = str(error).partition("\n")[0][:200]
+        if isinstance(error, ValidationError):
+            problem = error.errors()[0]
+            cause = f"{'.'.join(map(str, problem['loc'])) or 'note'}: {problem['msg']}"
+        elif isinstance(error, KeyError):
+            cause = f"it lacks {cause}"
+        raise InputError(f"{file.name} is damaged or not a Mottle model: {cause}") from error
+
+
+class _Part(BaseModel, strict=True, defer_build=True):
+    """Part of a model's note."""
+
+
+class _Version(_Part):
+    format: PositiveInt
+    kind: str
+
+
+class _Plugin(_Part):
+    name: str
+    distribution: str | None
+    options: dict[str, Any]
+
+
+class _Needs(_Part):
+    plugins: dict[str, _Plugin]
+
+    @field_validator("plugins")
+    @classmethod
+    def _check_kinds(cls, plugins: dict[str, _Plugin]) -> dict[str, _Plugin]:
+        if unknown := plugins.keys() - GROUPS.keys():
+            raise ValueError(f"unknown kind {min(unknown)!r}")
+        return plugins

@@ -1,0 +1,1 @@
+"""Train classifiers on labelled images or vectors, and apply them."""
