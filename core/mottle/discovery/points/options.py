@@ -6,7 +6,7 @@ from mottle.corpus import Corpus
 from mottle.options import Options
 from mottle.readers.names import is_table
 
-DEFAULTS = {"topics": "auto", "prior": "neighbourhood", "particles": 3, "alpha": 2.0, "restarts": 1}
+DEFAULTS = {"prior": "neighbourhood", "particles": 3, "alpha": 2.0}
 """What `discover` uses on points where the user has not chosen."""
 
 _ANNDATA = re.compile(r"\.h5ad$", re.IGNORECASE)
