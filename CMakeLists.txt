@@ -30,6 +30,7 @@ set(BLOCKED ${SAMPLERS}/_blocked.pyx -Wno-psabi
             "-DCYTHON_INLINE=inline __attribute__((always_inline))")
 
 add_module(_loops core/mottle/text/_loops.pyx)
+add_module(_outlines core/mottle/discovery/pictures/_outlines.pyx)
 add_module(_collapsed ${SAMPLERS}/_collapsed.pyx)
 add_module(_schedule ${SAMPLERS}/_schedule.pyx)
 add_module(_processor ${SAMPLERS}/_processor.pyx $<$<BOOL:${X86}>:-DMOTTLE_X86>)

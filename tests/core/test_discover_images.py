@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -24,6 +26,7 @@ def photos(tmp_path_factory):
         {"prior": "tiles"},
         {"prior": "image"},
         {"sampler": "collapsed"},
+        {"restarts": 2, "sweeps": 30},
         {"particles": 3},
     ],
     ids=str,
@@ -79,3 +82,74 @@ def test_a_prior_that_points_outside_its_item_is_named(photos):
 def test_a_saved_model_opens_whole(photos, tmp_path):
     result = mottle.discover(photos[0], tmp_path / "out", topics=3)
     assert mottle.load(tmp_path / "out").to_bytes() == (result.folder / "model.mottle").read_bytes()
+
+
+def test_apply_agrees_with_discover_in_any_company(photos):
+    result = mottle.discover(photos[0], topics=5)
+    before = result.model.to_bytes()
+    assert same_labels(mottle.apply(result.folder, photos[0]).labels, result.labels)
+    alone = mottle.apply(result.model, photos[0] / "2.png").labels["2"]
+    np.testing.assert_array_equal(alone, result.labels["2"])
+    assert (result.folder / "model.mottle").read_bytes() == before
+
+
+def test_a_model_of_the_first_format_labels_new_pictures():
+    pixels, truth = scene(99, 120, 160)
+    labels = mottle.apply(Path(__file__).parents[1] / "fixtures/pictures-1.mottle", pixels).labels
+    assert agreement(labels, {"0": truth}) > 0.85
+
+
+def test_one_topic_is_exported_as_masks_and_cutouts(photos):
+    result = mottle.discover(photos[0], topics=3, masks=1, cutouts=1)
+    inside = result.labels["0"] == 1
+    mask, cutout = (np.asarray(Image.open(result.folder / f / "0.png")) for f in ("masks", "cutouts"))
+    np.testing.assert_array_equal(mask, 255 * inside)
+    np.testing.assert_array_equal(cutout[inside, :3], np.asarray(Image.open(photos[0] / "0.png"))[inside])
+    assert not cutout[~inside].any()
+    with pytest.raises(mottle.InputError, match="masks: should be a topic below 3"):
+        mottle.apply(result.model, photos[0], masks=3)
+
+
+@pytest.mark.parametrize("topics", ["auto", "2-6"])
+def test_chooses_the_number_of_topics_and_says_why(photos, topics):
+    result = mottle.discover(photos[0], topics=topics)
+    choice = result.run["summary"]["choice"]
+    assert choice["chosen"] == len(result.model.topics) == 3
+    assert "Why 3 topics" in (result.folder / "report.html").read_text()
+
+
+def test_labels_follow_outlines_more_finely_than_the_patches(photos):
+    labels = mottle.discover(photos[0], topics=3).labels
+    assert agreement(labels, photos[1]) > 0.97
+
+
+def test_users_own_feature_grids():
+    rng = np.random.default_rng(0)
+    truths = {str(seed): scene(seed, 30, 40)[1] for seed in range(3)}
+    means = rng.normal(size=(3, 20))
+    grids = [means[truth] + rng.normal(size=(30, 40, 20)) for truth in truths.values()]
+    assert agreement(mottle.discover(grids, features="given", topics=3).labels, truths) > 0.9
+
+
+def test_every_page_of_a_stack_is_labelled(tmp_path):
+    first, *rest = (Image.fromarray(scene(seed)[0]) for seed in range(3))
+    first.save(tmp_path / "stack.tif", save_all=True, append_images=rest)
+    assert list(mottle.discover(tmp_path, topics=3).labels) == [f"stack.tif/0000{n}" for n in range(3)]
+
+
+def test_a_stray_file_changes_no_label(tmp_path):
+    write_scenes(tmp_path, 32)
+    clean = mottle.discover(tmp_path, topics=5).labels
+    (tmp_path / "0 notes.txt").write_text("taken in May")
+    assert same_labels(mottle.discover(tmp_path, topics=5).labels, clean)
+
+
+def test_pictures_beyond_the_sample_are_labelled_too(tmp_path, monkeypatch):
+    monkeypatch.setattr("mottle.discovery.pictures.plans._SAMPLE_FRAMES", 10)
+    truths = write_scenes(tmp_path, 34)
+    assert agreement(mottle.discover(tmp_path, topics=3).labels, truths) > 0.9
+
+
+def test_the_papers_method_finds_regions_that_vary_between_documents(photos):
+    labels = mottle.discover(photos[0], topics=3, paper=True, words=12, restarts=4).labels
+    assert agreement(labels, photos[1]) > 0.5

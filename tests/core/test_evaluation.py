@@ -132,7 +132,7 @@ def test_masks_agree_with_the_independent_scorer(data, tmp_path):
 
 
 def test_rows_agree_with_the_independent_scorer(data, tmp_path):
-    cells, truth = pd.read_csv(data / "tissue/spleen.csv"), data / "tissue/spleen-truth.csv"
+    cells, truth = pd.read_csv(data / "tissue/starmap.csv"), data / "tissue/starmap-truth.csv"
     cells.assign(topic=pd.factorize(cells["cell_type"])[0]).to_csv(tmp_path / "labels.csv")
     scores = evaluate(tmp_path, truth)
     expected = independent_scores(data, "points", tmp_path / "labels.csv", truth)

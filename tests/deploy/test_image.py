@@ -10,7 +10,7 @@ import yaml
 from tests.deploy.images import DEPLOY, ROOT, context_of, stages
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
-IN_SLIM_IMAGE = {"c", "dl", "gcc_s", "m", "pthread", "resolv", "rt", "stdc++", "util", "z"}
+IN_SLIM_IMAGE = {"c", "dl", "gcc_s", "m", "mvec", "pthread", "resolv", "rt", "stdc++", "util", "z"}
 
 
 def test_the_context_has_all_that_the_wheel_is_built_from():

@@ -65,6 +65,14 @@ def test_a_second_server_does_not_share_the_port(embedded, tmp_path):
     assert second.stderr == f"mottle: cannot listen on {embedded.address}; is it in use?\n"
 
 
+def test_a_worker_exits_cleanly_on_a_sigterm_during_its_start(cluster):
+    worker = cluster.new_worker(queue="brief")
+    worker.ready = lambda: worker.process.children()
+    with worker:
+        worker.process.terminate()
+        assert worker.process.wait(30) == 0
+
+
 def test_logs_and_metrics_follow_a_job(cluster, photos, stages):
     done = 'mottle_steps_total{result="done",stage="fit"}'
     before = cluster.worker.metrics().get(done, 0)

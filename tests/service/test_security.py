@@ -139,7 +139,8 @@ def test_jobs_are_limited_in_size_and_number(guarded, trusted, photos, tmp_path)
     ],
 )
 def test_unsafe_or_unsound_settings_stop_the_start(cli, monkeypatch, command, variables, words):
-    for module in ("serve", "worker"):  # the tests' own logging stays as it is
+    for module in ("serve", "worker"):  # the tests' own process stays as it is
+        monkeypatch.setattr(f"mottle.cli.{module}.exit_on_sigterm", lambda: None)
         monkeypatch.setattr(f"mottle.cli.{module}.start_logging", lambda _: None)
     for first_use in ("mottle.registry.restrict", "mottle.worker.consumers.Supervisor"):
         monkeypatch.setattr(first_use, lambda _: pytest.fail("it started"))

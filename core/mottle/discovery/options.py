@@ -24,7 +24,7 @@ class ModelOptions(TaskOptions):
     """Size of the codebook of visual words."""
 
     prior: str | None = None
-    """The spatial prior. Default: edges for photos, spacetime for video, neighbourhood for points."""
+    """The spatial prior. Default: edges (photos), spacetime (video), neighbourhood (points)."""
 
     sampler: str = "blocked"
     """The Gibbs sampler."""

@@ -1,7 +1,7 @@
 """Stream the frames of a video as they are shown."""
 
 import itertools
-import posixpath
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
@@ -17,25 +17,7 @@ if TYPE_CHECKING:
     from av import VideoFrame
     from av.container import InputContainer
 
-SUFFIXES = frozenset(
-    [
-        ".3gp",
-        ".avi",
-        ".flv",
-        ".m2ts",
-        ".m4v",
-        ".mkv",
-        ".mov",
-        ".mp4",
-        ".mpeg",
-        ".mpg",
-        ".mts",
-        ".ogv",
-        ".ts",
-        ".webm",
-        ".wmv",
-    ]
-)
+_SUFFIX = re.compile(r"\.(3gp|avi|flv|m2ts|m4v|mkv|mov|mp4|mpe?g|m?ts|ogv|webm|wmv)$", re.I)
 
 # Playlists would make FFmpeg open other files and addresses, so only containers are allowed.
 _CONTAINERS_ONLY = {
@@ -54,7 +36,7 @@ class Timeline(NamedTuple):
 
 
 def is_video(file: File) -> bool:
-    return posixpath.splitext(file.name)[1].lower() in SUFFIXES
+    return bool(_SUFFIX.search(file.name))
 
 
 def survey(file: File, advance: Callable[[float], None]) -> Timeline:

@@ -20,7 +20,7 @@ from mottle.readers.texts import NoDocumentsError, is_matrix, read_documents, re
 from mottle.registry import Plugins
 from mottle.steps import Context, Step, key_of
 from mottle.tasks import Request
-from mottle.text.counts import Counts, as_counts
+from mottle.text.counts import Counts, as_counts, merged
 from mottle.text.options import TextReading
 from mottle.text.sources import WORDS_FILE
 from mottle.text.tally import Tally
@@ -57,9 +57,10 @@ class Collection:
             cause = "pass the frequency cut-offs" if spread.any() else "count, stop words aside"
             raise InputError(f"the documents have no words that {cause}")
         terms, words = self.vocabulary.terms, self.vocabulary.words
-        return self.within(
-            replace(self.vocabulary, terms=[terms[i] for i in kept], words=[words[i] for i in kept])
-        )
+        terms, words = [terms[i] for i in kept], [words[i] for i in kept]
+        columns = np.full(len(spread), -1)
+        columns[kept] = np.arange(len(kept))
+        return self._moved(columns, Vocabulary(terms, words, self.vocabulary.columns))
 
     def within(self, vocabulary: Vocabulary) -> Self:
         """The same documents in the terms of `vocabulary`. Other terms are dropped."""
@@ -67,15 +68,13 @@ class Collection:
             kinds = [f"a matrix of {n:,} unnamed columns" if n else "words" for n in (wanted, own)]
             raise InputError("the model was fitted on {}, and this input has {}".format(*kinds))
         known = vocabulary.positions
-        columns = np.array([known.get(term, -1) for term in self.vocabulary.terms], np.int32)
-        indices = columns[self.counts.indices]
-        values = np.where(indices < 0, 0, self.counts.data)
-        entries = values, np.maximum(indices, 0), self.counts.indptr.copy()
-        counts = sparse.csr_array(entries, (len(self), len(vocabulary)))
-        counts.eliminate_zeros()
-        counts.sort_indices()
+        columns = [known.get(term, -1) for term in self.vocabulary.terms]
+        return self._moved(np.array(columns, int), vocabulary)
+
+    def _moved(self, columns: Integers, vocabulary: Vocabulary) -> Self:
+        counts = merged(self.counts, columns, len(vocabulary))
         ignored = self.counts.data.sum(dtype=float) - counts.data.sum(dtype=float)
-        return replace(self, counts=as_counts(counts), vocabulary=vocabulary, ignored=ignored)
+        return replace(self, counts=counts, vocabulary=vocabulary, ignored=ignored)
 
     def first_duplicate(self, earlier: Sequence[str] = ()) -> str | None:
         uses = Counter([*earlier, *self.ids])

@@ -40,6 +40,15 @@ def with_values(counts: Counts, values: Any) -> Counts:
     return sparse.csr_array((values, counts.indices, counts.indptr), counts.shape)
 
 
+def merged(counts: Counts, targets: Integers, width: int) -> Counts:
+    """Add each column to the one that `targets` names for it, or drop it for -1."""
+    kept = targets >= 0
+    entries = np.ones(kept.sum(), np.float32), targets[kept], np.append(0, kept.cumsum())
+    moves = as_counts(sparse.csr_array(entries, (len(targets), width)))
+    # There and back is a counting sort, which is quicker than sorting each row.
+    return as_counts((counts @ moves).tocsc().tocsr())
+
+
 def bands(n_rows: int, size: int) -> Iterator[slice]:
     """Consecutive runs of `size` rows, which bound the memory of work on a whole matrix."""
     return (slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size))

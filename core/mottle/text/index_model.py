@@ -10,7 +10,7 @@ import numpy as np
 
 from mottle.arrays import Floats, Integers
 from mottle.bundle import Bundle
-from mottle.contracts.text import TextExtractor
+from mottle.contracts.text import TextExtractor, checked_terms
 from mottle.errors import InputError
 from mottle.models import Model
 from mottle.registry import Plugins
@@ -18,7 +18,6 @@ from mottle.text.counts import Counts, bands
 from mottle.text.matches import Hit, Kind, Matches
 from mottle.text.nearest import Neighbours, unit_rows
 from mottle.text.options import Scheme
-from mottle.text.tally import terms_of
 from mottle.text.vocabulary import Vocabulary, packed, unpacked
 from mottle.text.weights import local_weights
 
@@ -142,8 +141,8 @@ class Index(Model):
         if self.vocabulary.columns:
             raise InputError("the index was built from a matrix without words; search by document")
         with self._plugins.use("features", TextExtractor) as extractor:
-            uses = Counter(extractor.split(query))
-            terms = terms_of(list(uses), extractor)
+            uses = Counter(extractor.separate(query).split())
+            terms = checked_terms(extractor, list(uses))
         counts: Counter[int] = Counter()
         unknown = []
         for word, term in zip(uses, terms, strict=True):

@@ -5,28 +5,22 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from scipy import sparse
 
 from mottle import limits
-from mottle.arrays import Integers
-from mottle.contracts.text import TextExtractor
-from mottle.errors import InputError, PluginError
-from mottle.text.counts import Counts, as_counts, rows_of
+from mottle.arrays import Floats, Integers
+from mottle.contracts.text import TextExtractor, checked_terms
+from mottle.errors import InputError
+from mottle.text.counts import Counts, as_counts, merged
 from mottle.text.vocabulary import Vocabulary
 
-_WORDS_AT_ONCE = 2**20
-
-
-def terms_of(words: Sequence[str], extractor: TextExtractor) -> list[str]:
-    """The extractor's term for each word, checked."""
-    terms = extractor.terms(words)
-    if len(terms) != len(words) or not all(isinstance(each, str) for each in (*words, *terms)):
-        raise PluginError(f"{type(extractor).__name__} must give strings, and one term a word")
-    return terms
+_BYTES_AT_ONCE = 2**23
 
 
 class Tally:
-    """A token costs one dictionary look-up. The extractor sees each distinct word once."""
+    """No token becomes a Python object, and the extractor sees each distinct word once."""
 
     def __init__(self, extractor: TextExtractor) -> None:
         self._extractor = extractor
@@ -35,20 +29,18 @@ class Tally:
         self._term_of_word = np.zeros(0, np.int32)
         self._uses = np.zeros(0)
         self._blocks: list[Counts] = []
-        self._waiting: list[int] = []
-        self._starts = [0]
+        self._waiting, self._starts = bytearray(), [0]
 
     def add_text(self, text: str) -> None:
-        self._waiting += map(self._words.__getitem__, self._extractor.split(text))
+        self._waiting += self._extractor.separate(text).encode(errors="replace")
         self._starts.append(len(self._waiting))
-        if len(self._waiting) >= _WORDS_AT_ONCE:
+        if len(self._waiting) >= _BYTES_AT_ONCE:
             self._flush()
 
     def add_matrix(self, counts: Counts, words: Sequence[str]) -> None:
         """Add rows that are counted already, whose columns are `words` as written."""
         self._flush()
-        numbers = np.array([self._words[word] for word in words], np.int32)
-        self._add(counts.shape[0], rows_of(counts), numbers[counts.indices], counts.data)
+        self._add(words, counts.indptr, counts.indices, counts.data)
 
     def finish(self) -> tuple[Counts, Vocabulary]:
         self._flush()
@@ -62,24 +54,29 @@ class Tally:
         return as_counts(sparse.vstack(self._blocks, "csr")), Vocabulary(terms, spellings)
 
     def _flush(self) -> None:
-        words = np.fromiter(self._waiting, np.int32, len(self._waiting))
-        lengths = np.diff(self._starts)
-        rows = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
-        self._add(len(lengths), rows, words, np.ones(len(words), np.float32))
-        self._waiting, self._starts = [], [0]
+        buffers = map(pa.py_buffer, (np.array(self._starts, np.int64), self._waiting))
+        texts = pa.LargeStringArray.from_buffers(len(self._starts) - 1, *buffers)
+        self._waiting, self._starts = bytearray(), [0]
+        if len(texts):
+            lists = pc.ascii_split_whitespace(texts)
+            tokens = lists.flatten().dictionary_encode()
+            starts, columns = np.from_dlpack(lists.offsets), np.from_dlpack(tokens.indices)
+            words = tokens.dictionary.to_pylist()
+            self._add(words, starts, columns, np.ones(len(columns), np.float32))
 
-    def _add(self, n_rows: int, rows: Integers, words: Integers, values: np.ndarray) -> None:
+    def _add(self, words: Sequence[str], starts: Integers, columns: Integers, uses: Floats) -> None:
+        """Add the rows of a CSR matrix over `words`, whose entries may repeat."""
+        numbers = np.fromiter(map(self._words.__getitem__, words), np.int32, len(words))
         n_new = len(self._words) - len(self._term_of_word)
         new = list(itertools.islice(reversed(self._words), n_new))[::-1]
-        numbers = np.fromiter(
-            map(self._terms.__getitem__, terms_of(new, self._extractor)), np.int32
-        )
-        self._term_of_word = np.concatenate([self._term_of_word, numbers])
-        self._uses = np.pad(self._uses, (0, n_new)) + np.bincount(words, values, len(self._words))
-        terms = self._term_of_word[words]
-        kept = terms >= 0
-        entries = values[kept], (rows[kept], terms[kept])
-        # By way of columns: a counting sort, where sorting each row would take longer.
-        self._blocks.append(sparse.csc_array(entries, (n_rows, len(self._terms) - 1)).tocsr())
+        terms = map(self._terms.__getitem__, checked_terms(self._extractor, new))
+        self._term_of_word = np.append(self._term_of_word, np.fromiter(terms, np.int32, n_new))
+        if "" in self._words:  # what spaces at either end of a text leave
+            self._term_of_word[self._words[""]] = -1
+        self._uses = np.pad(self._uses, (0, n_new))
+        np.add.at(self._uses, numbers, np.bincount(columns, uses, len(words)))
+
+        by_word = sparse.csr_array((uses, columns, starts), (len(starts) - 1, len(words)))
+        self._blocks.append(merged(by_word, self._term_of_word[numbers], len(self._terms) - 1))
         if sum(block.nnz for block in self._blocks) > limits.MAX_TOKENS:
             raise InputError(f"the texts have more than {limits.MAX_TOKENS:,} tokens")

@@ -61,6 +61,6 @@ def packed(strings: Sequence[str]) -> Bytes:
 
 def unpacked(array: Array) -> list[str]:
     strings = json.loads(array.tobytes())
-    if not isinstance(strings, list) or not all(isinstance(each, str) for each in strings):
+    if not isinstance(strings, list) or set(map(type, strings)) - {str}:
         raise ValueError("expected a list of strings")
     return strings

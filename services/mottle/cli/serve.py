@@ -3,7 +3,7 @@
 import argparse
 import os
 
-from mottle.jobs.monitoring import start_logging
+from mottle.jobs.monitoring import exit_on_sigterm, start_logging
 from mottle.jobs.settings import Settings
 
 
@@ -16,6 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    exit_on_sigterm()
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # read on import; its own logs are not JSON
     from mottle.gateway.server import serve
 

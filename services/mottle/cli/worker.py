@@ -3,7 +3,7 @@
 import argparse
 
 from mottle.jobs.backend import Backend
-from mottle.jobs.monitoring import start_logging
+from mottle.jobs.monitoring import exit_on_sigterm, start_logging
 from mottle.jobs.settings import Settings
 from mottle.worker.consumers import run_celery_worker
 
@@ -17,6 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    exit_on_sigterm()
     settings = Settings.load(**vars(args))
     start_logging(settings)
     run_celery_worker(Backend(settings))

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import signal
 import socket
 import sys
 import threading
@@ -53,6 +54,11 @@ def start_logging(settings: Settings) -> None:
     logging.getLogger("mottle").setLevel(logging.WARNING if plain else logging.INFO)
     logging.getLogger("urllib3").setLevel(logging.ERROR)  # its warnings quote signed URLs
     logging.captureWarnings(True)
+
+
+def exit_on_sigterm() -> None:
+    """Until the main loop takes over: a container's first process would ignore the signal."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
 
 
 def repeat(chore: Callable[[], object], seconds: float, stopping: threading.Event) -> None:

@@ -14,7 +14,7 @@ _DIMENSIONS = 56
 _PATCHES_A_WORD = 60
 _NEIGHBOUR = 6  # patches away, for the variation within a neighbourhood
 _SHRINKAGE = 3.0
-_LIFT = 0.3
+_LIFT = 0.15
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ import numpy as np
 
 from mottle.arrays import Floats, Integers
 
-_EDGE_WIDTH = 0.08  # cosine distance at which an edge falls to 1/e
-_FADE = 0.15  # the walk lasts until its first mode beyond the K kept has this much left
+_EDGE_WIDTH = 0.07  # cosine distance at which an edge falls to 1/e
+_FADE = 0.2  # the walk lasts until its first mode beyond the K kept has this much left
 _MODES = 60
 _PRIOR_WIDTH = 0.06
 _PRIOR_STRENGTH = 3.0  # pseudo-counts for each token
@@ -39,7 +39,7 @@ class WordGraph:
         return self._node_groups(count)[self._node]
 
     def prior(self, groups: Integers, count: int) -> Floats:
-        """(K, W) pseudo-counts: each word's tokens, shared among the groups of the words like it."""
+        """(K, W) pseudo-counts: each word's tokens, shared by the groups of the words like it."""
         node_groups = np.zeros(len(self._mass), int)
         node_groups[self._node] = groups
         votes = (

@@ -25,8 +25,8 @@ def measure(image: Bytes) -> dict[str, Floats]:
         levels.append(_measure_level(lab, PATCH >> level))
         lab = np.asarray(cv2.pyrDown(lab), np.float32)
     return {
-        "lightness": colour[..., :1] / 22,
-        "hue": colour[..., 1:] / np.sqrt(chroma + 4) / 3,
+        "lightness": colour[..., :1] / 24,
+        "hue": colour[..., 1:] / np.sqrt(chroma + 4) / 2.4,
         **{name: np.dstack([each[name] for each in levels if name in each]) for name in levels[0]},
     }
 
@@ -47,16 +47,16 @@ def _measure_level(lab: Floats, patch: int) -> dict[str, Floats]:
     coherence /= _blur(slope**2, 1.5) + 0.3
     spots = np.maximum(curve, 0) * gain, np.maximum(-curve, 0) * gain
     cues = {
-        "direction": direction / 0.9,
-        "order": np.sqrt(direction[..., ::2] ** 2 + direction[..., 1::2] ** 2) / 0.55,
-        "energy": _pool(patch, np.log1p(2 * slope), np.log1p(4 * np.abs(curve))) / 2,
-        "shape": _pool(patch, *spots, coherence, edge * edge / 3) / 0.65,
+        "direction": direction / 0.6,
+        "order": np.sqrt(direction[..., ::2] ** 2 + direction[..., 1::2] ** 2) / 0.39,
+        "energy": _pool(patch, np.log1p(2 * slope), np.log1p(4 * np.abs(curve))) / 1.35,
+        "shape": _pool(patch, *spots, coherence, edge * edge / 3) / 0.38,
     }
     if patch > 1:
         speckle = (np.log1p(np.abs(plane - _blur(plane, 2))) for plane in (a, b))
-        cues["speckle"] = _pool(patch, *speckle) / 1.0
+        cues["speckle"] = _pool(patch, *speckle) / 0.95
     if patch > 2:
-        cues["patterns"] = np.sqrt(_pattern_shares(lightness, patch)) / 0.65
+        cues["patterns"] = np.sqrt(_pattern_shares(lightness, patch)) / 0.45
     return cues
 
 

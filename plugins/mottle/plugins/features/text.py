@@ -73,36 +73,34 @@ class Text(TextExtractor):
     def _listed(cls, words: object) -> object:
         return words.split(",") if isinstance(words, str) else words
 
-    def split(self, text: str) -> list[str]:
+    def separate(self, text: str) -> str:
         if text.isascii():
-            return text.translate(_SEPARATORS).split()
+            return text.translate(_SEPARATORS)
         # Symbols go before ligatures and wide letters are spelled out, or ™ would join its word.
         text = unicodedata.normalize("NFC", text).translate(_SEPARATORS)
-        return _HAN.sub(_segmented, unicodedata.normalize("NFKC", text)).split()
+        return _HAN.sub(_segmented, unicodedata.normalize("NFKC", text))
 
     def terms(self, words: Sequence[str]) -> list[str]:
         stems = self._stems(words)
         if self.keywords:
-            wanted = set(self._stems(self.split(" ".join(self.keywords))))
+            wanted = set(self._stems(self.separate(" ".join(self.keywords)).split()))
             return [stem if stem in wanted else "" for stem in stems]
-        common = _stop_words(self.language)
-        unwanted = set(self._stems(self.split(" ".join(self.stop_words))))
-        return [
-            "" if word.casefold() in common or stem in unwanted or self._is_noise(word) else stem
-            for word, stem in zip(words, stems, strict=True)
-        ]
+        unwanted = set(self._stems(self.separate(" ".join(self.stop_words)).split()))
+        common, numbers = _stop_words(self.language), self.numbers
+
+        def counts(word: str) -> bool:
+            if word.isdigit() or (len(word) == 1 and not _HAN.match(word)):
+                return numbers
+            return len(word) <= _LONGEST_WORD and word.casefold() not in common
+
+        pairs = zip(words, stems, strict=True)
+        return [stem if counts(word) and stem not in unwanted else "" for word, stem in pairs]
 
     def _stems(self, words: Sequence[str]) -> list[str]:
-        folded = [unicodedata.normalize("NFKC", word).casefold() for word in words]
-        if not (self.stem and self.language in _STEMMED):
-            return folded
-        stems: list[str] = Stemmer.Stemmer(self.language, 0).stemWords(folded)  # not thread-safe
+        stems = [unicodedata.normalize("NFKC", word).casefold() for word in words]
+        if self.stem and self.language in _STEMMED:
+            stems = Stemmer.Stemmer(self.language, 0).stemWords(stems)  # one is not thread-safe
         return stems
-
-    def _is_noise(self, word: str) -> bool:
-        if len(word) > _LONGEST_WORD:
-            return True
-        return not self.numbers and (word.isdigit() or (len(word) == 1 and word < "\u3400"))
 
 
 class _Separators(dict[int, int | None]):

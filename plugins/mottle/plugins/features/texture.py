@@ -18,11 +18,11 @@ class Texture(PatchExtractor):
     def extract(self, image: Bytes) -> Floats:
         cues = measure(fit_grid(image, self.size, PATCH))
         grid = np.dstack(list(cues.values()))
-        look = np.dstack([0.9 * cues["lightness"], 2 * cues["hue"], 2 * cues["energy"][..., :2]])
+        look = np.dstack([cues["lightness"], 1.6 * cues["hue"], 1.4 * cues["energy"][..., :2]])
         patch = _spread(grid, look, 2.0)
         region = _spread(_spread(patch, look, 6.0), look, 6.0)
         surroundings = _spread(grid, look[..., :0], 7.0)
-        return np.dstack([patch, region, surroundings])
+        return np.dstack([0.75 * patch, region, 1.45 * surroundings])  # so that all vary alike
 
 
 def _spread(grid: Floats, look: Floats, sigma: float) -> Floats:
