@@ -22,7 +22,6 @@ FORMAT = 1
 
 CLASSES = {
     "pictures": "mottle.discovery.pictures.model:PictureModel",
-    "discovery": "mottle.discovery.model:DiscoveryModel",
     "points": "mottle.discovery.points.model:PointModel",
     "topics": "mottle.text.topic_model:TopicModel",
     "index": "mottle.text.index_model:Index",

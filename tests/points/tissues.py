@@ -31,6 +31,12 @@ def islands(points, count, rng):
     return np.where(distances.min(axis=1) < 0.07, 1 + distances.argmin(axis=1) % (count - 1), 0)
 
 
+def nuclei(points, count, rng):
+    """A thin wall down the middle, and regions that mirror each other across it."""
+    folded = np.column_stack([2 * np.abs(points[:, 0] - 0.5), points[:, 1]])
+    return np.where(folded[:, 0] < 0.03, 0, 1 + blobs(folded, count - 1, rng, seeds=count - 1))
+
+
 def _distances(points, centres):
     return np.sqrt(
         np.abs((points**2).sum(1)[:, None] - 2 * points @ centres.T + (centres**2).sum(1))
@@ -49,6 +55,8 @@ def simulate(
     dominant=0.0,
     density=1.0,
     clumps=0.0,
+    skew=1.0,
+    grid=False,
     seed=0,
 ):
     """A table of about `cells` cells a sample, and the region of each.
@@ -56,15 +64,19 @@ def simulate(
     A share `dominant` of the cells is of two types that vary smoothly and ignore the regions.
     Of the rest, `contrast` follow their region's own mix of types, and the others a common one.
     The densest region is `density` times as dense as the sparsest. A share `clumps` of the cells
-    copies the type of a cell nearby.
+    copies the type of a cell nearby. The last sample has `skew` times fewer cells than the first.
+    With `grid`, the cells are the spots of a square array.
     """
     rng = np.random.default_rng(seed)
     own, common = rng.dirichlet(np.full(types, 0.4), regions), rng.dirichlet(np.ones(types))
     mixes = contrast * own + (1 - contrast) * common
     kept = rng.permutation(np.geomspace(1 / density, 1, regions))
     tables, truths = [], []
-    for sample in range(samples):
-        points = rng.random((round(cells / kept.mean()), dimensions))
+    for sample, size in enumerate(np.geomspace(cells, cells / skew, samples)):
+        points = rng.random((round(size / kept.mean()), dimensions))
+        if grid:
+            side = round(size ** (1 / dimensions))
+            points = np.indices((side,) * dimensions).reshape(dimensions, -1).T / side
         region = layout(points, regions, rng)
         present = rng.random(len(points)) < kept[region]
         points, region = points[present], region[present]
@@ -100,4 +112,10 @@ TISSUES = {
     "many samples": {"layout": layers, "cells": 400, "regions": 3, "samples": 40},
     "few cells": {"layout": layers, "cells": 400, "regions": 3, "contrast": 0.8},
     "many regions": {"layout": blobs, "cells": 30_000, "regions": 12, "types": 60},
+    "three types": {"layout": blobs, "cells": 10_000, "regions": 3, "types": 3, "contrast": 0.9},
+    "300 types": {"layout": blobs, "cells": 20_000, "regions": 5, "types": 300},
+    "skewed samples": {"layout": layers, "cells": 12_000, "regions": 4, "samples": 8, "skew": 120},
+    "grid of spots": {"layout": layers, "cells": 4000, "regions": 7, "types": 8, "grid": True},
+    "nuclei": {"layout": nuclei, "cells": 5500, "regions": 8, "samples": 3, "contrast": 0.4},
+    "half a million": {"layout": mosaic, "cells": 500_000, "regions": 6, "contrast": 0.4},
 }

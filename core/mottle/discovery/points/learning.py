@@ -1,5 +1,6 @@
 """Choose the scale and the number of topics on held-out points, and fit topics from niches."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -15,15 +16,20 @@ from mottle.errors import InputError
 from mottle.registry import Plugins
 from mottle.steps import Context, Portion
 
+FAINT_GAIN = 0.005
+"""A held-out gain below this, in nats a point, is hardly more than shuffled categories give."""
 _SURVEY_POINTS = 40_000
 _FIT_POINTS = 80_000, 400_000
 """Topics are fitted on a tenth of the points, within these bounds."""
 _TRIES = 3
 """Clusterings behind one start."""
+_BLOCKS = 8, 64
+"""Neighbours held out together: few to choose the scale, and many to choose the number of topics,
+so that clumps of one category earn no topic."""
 _SCALE_TOLERANCE = 0.015
 """The share of the held-out gain that a coarser scale may give up."""
-_TOPIC_COST = 0.01
-"""The share of the held-out gain that one more topic must add."""
+_DOUBLING_COST = 0.11
+"""The share of the best held-out gain that twice as many topics must add."""
 _PATIENCE = 4
 """Numbers of topics past the best that are tried."""
 _ANCHOR = 30
@@ -55,9 +61,8 @@ def learn(
     for scale in SCALES:
         context.advance(0.3 * len(gains) / len(SCALES))
         around = Neighbourhoods(tokens_of(surveyed, n_words, scale, 1, plugins))
-        gains[scale] = around.gain(
-            around.niches(min(counts, key=lambda count: abs(count - 8)), rng)
-        )
+        niches = around.niches(min(counts, key=lambda count: abs(count - 8)), rng)
+        gains[scale] = around.gain(niches, _BLOCKS[0])
         good = _nearly_best(gains)
         if len(gains) > 2 and scale > 2 * max(good):
             break
@@ -96,13 +101,14 @@ def _choose_count(
 ) -> dict[str, Any] | None:
     if len(counts) == 1:
         return None
+    block = int(np.clip(len(around.words) // 32, *_BLOCKS))
     gains: dict[int, float] = {}
     for done, count in enumerate(counts):
         context.advance(done / len(counts))
-        gains[count] = around.gain(around.niches(count, rng))
-        cost = _TOPIC_COST * abs(max(gains.values()))
-        scores = {each: gain - cost * each for each, gain in gains.items()}
+        gains[count] = around.gain(around.niches(count, rng, _TRIES), block)
+        cost = _DOUBLING_COST * max(*gains.values(), FAINT_GAIN)
+        scores = {each: gain - cost * math.log2(each) for each, gain in gains.items()}
         if count - max(scores, key=scores.__getitem__) >= _PATIENCE:
             break
-    measure = f"held-out gain in nats a point, less {cost:.2g} for each topic"
+    measure = f"held-out gain in nats a point, less {cost:.2g} for each doubling of topics"
     return fitting.choose(scores, measure)

@@ -1,7 +1,7 @@
 """What `discover` learns from points, and how it labels them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,18 +12,15 @@ from mottle.arrays import Floats
 from mottle.bundle import Bundle
 from mottle.contracts.priors import Prior, checked_candidates
 from mottle.contracts.samplers import Sampler, Tokens
-from mottle.discovery.points.niches import Neighbourhoods, weighed
+from mottle.discovery.points.niches import Neighbourhoods
 from mottle.discovery.points.options import PointColumns
-from mottle.discovery.points.tissue import Sample
+from mottle.discovery.points.tissue import Sample, batches, slabs
 from mottle.models import Model
 from mottle.options import Options
 from mottle.registry import Plugins
-from mottle.steps import Context
+from mottle.steps import Context, Portion
 
-_SWEEPS = 24
-_EVIDENCE = 0.1
-"""The power of the neighbours' likelihood. Documents do not inform each other, so where two
-topics are alike the local mix alone is speckled."""
+_SWEEPS = 10
 
 
 class Inference(Options):
@@ -59,11 +56,25 @@ class PointModel(Model):
 
     def mix(self, samples: Sequence[Sample], plugins: Plugins, context: Context) -> Floats:
         """(S, K): the topic mix at each point. Word W stands for any unseen category."""
+        starts = np.cumsum([0, *map(len, samples)])
+        numbered = (
+            replace(sample, rows=np.arange(start, start + len(sample)))
+            for sample, start in zip(samples, starts, strict=False)
+        )
+        pieces = (slab for sample in numbered for slab in slabs(sample, self.inference.scale))
+        mix, done = np.empty((starts[-1], len(self.topics)), np.float32), 0.0
+        for batch in batches(pieces):
+            rows = np.concatenate([piece.rows for piece in batch])
+            own = rows >= 0
+            part = Portion(context, done, done := done + own.sum() / len(mix))
+            mix[rows[own]] = self._mix(batch, plugins, part)[own]
+        return mix
+
+    def _mix(self, samples: Sequence[Sample], plugins: Plugins, context: Context) -> Floats:
         count, width = self.topics.shape
         topics = np.column_stack([self.topics, np.full(count, 1 / width)]).astype(np.float32)
         how = self.inference
         tokens = tokens_of(samples, width + 1, how.scale, how.particles, plugins)
-        evidence = Neighbourhoods(tokens).evidence(topics)
         with plugins.use("sampler", Sampler) as sampler:
             local = gibbs.infer(
                 sampler,
@@ -75,7 +86,7 @@ class PointModel(Model):
                 threads=context.threads,
                 advance=context.advance,
             )
-        return weighed(local, _EVIDENCE * evidence)
+        return Neighbourhoods(tokens).settled(local, topics)
 
     def to_bundle(self) -> Bundle:
         note = {

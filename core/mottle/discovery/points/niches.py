@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from mottle import gibbs
-from mottle.arrays import Floats, Integers
+from mottle.arrays import Array, Floats, Integers
 from mottle.contracts.samplers import Tokens
 from mottle.kmeans import kmeans, nearest
 
@@ -12,10 +12,14 @@ _PROBES = 4000
 """Neighbourhoods that are clustered."""
 _TERMS = 256
 """Words that describe a neighbourhood; the rarer ones count as one."""
-_FOLDS, _BLOCK = 5, 8
-"""Points are held out in blocks of neighbours, which would otherwise give each other away."""
+_FOLDS = 5
 _SHARPNESS = (0.25, 1, 4)
 PSEUDOCOUNT = 0.5
+_ALL = slice(None)
+_EVIDENCE, _OWN_EVIDENCE = 0.2, 0.5
+"""The powers of the likelihood of a point's neighbours, and of its own word, in its mix."""
+_ROUNDS, _CONTAGION = 4, 1.3
+"""A power above 1 lets a topic that leads among the neighbours gain with each round."""
 
 
 class Neighbourhoods:
@@ -24,17 +28,27 @@ class Neighbourhoods:
     def __init__(self, tokens: Tokens) -> None:
         self.words, self.n_words = tokens.words[:, 0], tokens.n_words
         self._membership = gibbs.membership(tokens)
+        self._sizes = np.maximum(self._membership.sum(axis=0), 1e-9)[:, None]
 
-    def evidence(self, topics: Floats) -> Floats:
-        """(S, K): the log likelihood of each site's neighbours under each topic."""
-        return self._pooled(np.log(topics).T[self.words])
+    def settled(self, local: Floats, topics: Floats) -> Floats:
+        """(S, K): the sampler's `local` mix, brought into agreement with the neighbours'.
+
+        Documents do not inform each other, so the local mix alone is speckled where two topics
+        are alike or cells of a type clump. A few rounds of mean-field updates mend that.
+        """
+        likelihood = np.ascontiguousarray(topics.T)
+        alone = weighed(local, _EVIDENCE * self._pooled(np.log(likelihood)[self.words]))
+        own, around = likelihood[self.words], self._averaged(alone)
+        for _ in range(_ROUNDS):
+            around = self._averaged(gibbs.normalised(around**_CONTAGION * own))
+        return gibbs.normalised(alone * around**2 * own**_OWN_EVIDENCE)
 
     def niches(self, count: int, rng: np.random.Generator, tries: int = 1) -> Integers:
         """(S,): the niche, of `count`, whose mix of words best explains each site's neighbours."""
         common = np.argsort(-np.bincount(self.words, minlength=self.n_words), kind="stable")
         terms = np.minimum(np.argsort(common), _TERMS)[self.words]
         documents = self._membership.T @ _one_hot(terms)
-        sizes = np.maximum(documents.sum(axis=1), 1e-9)[:, None]
+        sizes = self._sizes
         probes = self._membership[rng.permutation(len(terms))[: max(_PROBES, 200 * count)]]
         mixes = ((probes @ sparse.diags_array(1 / sizes[:, 0])) @ documents).toarray()
         found = (_cluster(mixes.astype(np.float32), count, rng) for _ in range(tries))
@@ -42,16 +56,19 @@ class Neighbourhoods:
         fits = self._membership @ (documents @ np.log(centres).T / sizes)
         return np.asarray(fits.argmax(axis=1), np.int32)
 
-    def word_counts(self, niches: Integers, count: int, among: object = slice(None)) -> Floats:
+    def word_counts(self, niches: Integers, count: int, among: Array | slice = _ALL) -> Floats:
         """(count, W): how often each niche holds each word."""
-        pairs = (niches.astype(np.int64) * self.n_words + self.words)[among]  # type: ignore[call-overload]
+        pairs = (niches.astype(np.int64) * self.n_words + self.words)[among]
         counts = np.bincount(pairs, minlength=count * self.n_words)
         return counts.reshape(count, -1).astype(np.float32)
 
-    def gain(self, niches: Integers) -> float:
-        """How much better the niches predict a held-out word than no niches do, in nats."""
+    def gain(self, niches: Integers, block: int) -> float:
+        """How much better the niches predict a held-out word than no niches do, in nats.
+
+        Sites are held out `block` neighbours at a time, which would else give each other away.
+        """
         count = int(niches.max()) + 1
-        blocks = np.arange(len(niches)) // _BLOCK
+        blocks = np.arange(len(niches)) // block
         folds = np.random.default_rng(0).integers(_FOLDS, size=blocks[-1] + 1)[blocks]
         gains = np.zeros(len(_SHARPNESS))
         for held in (folds == fold for fold in range(_FOLDS)):
@@ -64,6 +81,9 @@ class Neighbourhoods:
                 predicted = np.einsum("sk,sk->s", belief, likelihood)
                 gains[index] += np.log(predicted / (likelihood @ shares)).sum(dtype=float)
         return float(gains.max() / len(niches))
+
+    def _averaged(self, mix: Floats) -> Floats:
+        return np.asarray(self._membership @ (self._membership.T @ mix / self._sizes + 1e-6))
 
     def _pooled(self, values: Floats, at: Integers | None = None) -> Floats:
         sites = self._membership if at is None else self._membership[at]

@@ -12,7 +12,7 @@ from mottle.bundle import Bundle
 from mottle.corpus import File
 from mottle.discovery.options import DiscoverOptions
 from mottle.discovery.points import reading, writing
-from mottle.discovery.points.learning import learn
+from mottle.discovery.points.learning import FAINT_GAIN, learn
 from mottle.discovery.points.model import Inference, PointModel
 from mottle.discovery.points.options import PointColumns
 from mottle.discovery.points.report import report
@@ -22,6 +22,10 @@ from mottle.steps import Context, Notes, Plan, Step, key_of
 from mottle.tasks import Request
 
 _UNSEEN_SHOWN = 10
+_NO_REGIONS = (
+    "a point's neighbours say almost nothing about its category, so the topics may be noise; "
+    "check the columns of coordinates and samples"
+)
 
 
 def discover(request: Request[DiscoverOptions], plugins: Plugins, notes: Notes) -> Plan:
@@ -98,7 +102,8 @@ def _fit(read: Step, options: DiscoverOptions, plugins: Plugins, context: Contex
     if learned.account["topics"]:
         summary["choice"] = learned.account["topics"]
     bundle = model.to_bundle()
-    note = bundle.note | {"account": learned.account, "summary": summary}
+    notices = [_NO_REGIONS] if max(learned.account["scales"]["gains"]) < FAINT_GAIN else []
+    note = bundle.note | {"account": learned.account, "summary": summary, "notices": notices}
     return Bundle(note, bundle.arrays, {"model.mottle": model.to_bytes()})
 
 

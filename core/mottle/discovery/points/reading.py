@@ -10,13 +10,10 @@ import numpy as np
 from mottle.arrays import Array
 from mottle.bundle import Bundle
 from mottle.corpus import File
-from mottle.discovery.points.tissue import Sample, arrange
+from mottle.discovery.points.tissue import Sample, arrange, batches
 from mottle.errors import InputError
 from mottle.readers.points import Columns, Points, find_points, read_point_table
 from mottle.steps import Context
-
-_SHARD_POINTS = 60_000
-"""A shard takes samples until it has this many points."""
 
 
 def read(files: Sequence[File], given: Columns, liked: Columns, context: Context) -> Bundle:
@@ -38,7 +35,7 @@ def read(files: Sequence[File], given: Columns, liked: Columns, context: Context
         context.advance(0.5)
     if not found:
         raise InputError(f"{next(iter(tables))} has no row with coordinates")
-    shards = list(_shards(found))
+    shards = list(batches(found))
     counts = sum(np.bincount(each.words, minlength=len(categories)) for each in found)
     rows, placed = sum(len(points.positions) for points in tables.values()), sum(map(len, found))
     notices = [_columns_notice(points.columns, given) for points in tables.values()]
@@ -78,19 +75,6 @@ def _arranged(tables: dict[str, Points], categories: list[str]) -> Iterator[tupl
             name = [file if len(tables) > 1 else "", points.samples.names[code]]
             yield " / ".join(filter(None, name)), replace(sample, rows=sample.rows + first_row)
         first_row += len(words)
-
-
-def _shards(found: Sequence[Sample]) -> Iterator[list[Sample]]:
-    """Runs of samples that have the same axes."""
-    for _, run in itertools.groupby(found, lambda s: (s.positions.shape[1], s.steps is None)):
-        shard, size = [], 0
-        for sample in run:
-            shard.append(sample)
-            if (size := size + len(sample)) >= _SHARD_POINTS:
-                yield shard
-                shard, size = [], 0
-        if shard:
-            yield shard
 
 
 def _pack(shard: Sequence[Sample]) -> dict[str, Array]:

@@ -1,13 +1,14 @@
 """Samples of points in a spatial order, each with its own measure of distance."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial import cKDTree
 
-from mottle.arrays import Floats, Integers
+from mottle.arrays import Array, Floats, Integers
 from mottle.contracts.priors import Sites
 
 SCALES = (22, 33, 50, 75, 110, 170, 250, 380)
@@ -17,6 +18,12 @@ Real tissue has clumps at every size. Below the first scale they would pass for 
 """
 _WINDOW = 3000
 """Points in one window: several documents across at any scale."""
+_BATCH = 60_000
+"""A batch takes samples until it has this many points."""
+_SLAB = 250_000
+"""The most points of one sample that are labelled at once, which bounds the memory."""
+_MARGIN = 3
+"""How many spacings a slab looks beyond its ends."""
 _STEP_POINTS = 50
 """With fewer points at a typical time, the times are continuous and are cut into steps."""
 
@@ -39,7 +46,7 @@ class Sample:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, part: slice) -> "Sample":
+    def __getitem__(self, part: slice | Array) -> "Sample":
         steps = None if self.steps is None else self.steps[part]
         return replace(
             self,
@@ -49,11 +56,13 @@ class Sample:
             words=self.words[part],
         )
 
+    def spacing(self, scale: float) -> float:
+        return float(np.interp(scale, SCALES, self.radii))
+
     def sites(self, scale: float) -> Sites:
         ball = {2: np.pi, 3: 4 / 3 * np.pi}[dimensions := self.positions.shape[1]]
         pitch = self.radii[0] * (ball / min(SCALES[0], len(self))) ** (1 / dimensions)
-        spacing = np.interp(scale, SCALES, self.radii)
-        return Sites(self.positions, float(pitch), self.steps, spacing=float(spacing))
+        return Sites(self.positions, float(pitch), self.steps, spacing=self.spacing(scale))
 
 
 def arrange(
@@ -90,6 +99,34 @@ def windows(samples: Sequence[Sample], budget: int, rng: np.random.Generator) ->
     sizes = np.array([len(part) for part in parts])
     picks = np.arange(rng.random(), len(parts), total / budget).astype(int)
     return [parts[index] for index in (picks if len(picks) else [sizes.argmax()])]
+
+
+def batches(samples: Iterable[Sample]) -> Iterator[list[Sample]]:
+    """Runs of samples that have the same axes."""
+    for _, run in itertools.groupby(samples, lambda s: (s.positions.shape[1], s.steps is None)):
+        batch, size = [], 0
+        for sample in run:
+            batch.append(sample)
+            if (size := size + len(sample)) >= _BATCH:
+                yield batch
+                batch, size = [], 0
+        if batch:
+            yield batch
+
+
+def slabs(sample: Sample, scale: float) -> Iterator[Sample]:
+    """Cut a large sample across its longest axis. A point in a slab's margin has the row -1."""
+    if len(sample) <= _SLAB:
+        yield sample
+        return
+    along = sample.positions[:, np.ptp(sample.positions, axis=0).argmax()]
+    shares = np.linspace(0, 1, math.ceil(len(sample) / _SLAB), endpoint=False)
+    cuts = [*np.unique(np.quantile(along, shares, method="lower")), np.inf]
+    margin = _MARGIN * sample.spacing(scale)
+    for start, end in itertools.pairwise(cuts):
+        near = (along >= start - margin) & (along <= end + margin)
+        slab, inside = sample[near], (along[near] >= start) & (along[near] < end)
+        yield replace(slab, rows=np.where(inside, slab.rows, -1))
 
 
 def _halved(sample: Sample) -> Iterator[Sample]:
