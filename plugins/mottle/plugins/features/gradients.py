@@ -25,6 +25,10 @@ class Gradients(SampleExtractor):
     colour: float = Field(1.0, ge=0, le=100)
     """Weight of colour beside edges."""
 
+    align: bool = True
+    """Centre the grid on the edges and scale it to their spread. Turn this off if classes differ
+    in where a thing lies, or in its size."""
+
     def extract(self, samples: Floats) -> Floats:
         if samples.ndim != 4:
             raise InputError("features gradients needs images: give their shape, as in 16x16")
@@ -36,7 +40,7 @@ class Gradients(SampleExtractor):
     def _edges(self, grey: Floats) -> Floats:
         """Rows of length 1, whatever the brightness and contrast; zeros for a flat image."""
         points = round(_POINTS_PER_CELL * self.cells)
-        down, across = (_blur(side, points, 0.5) for side in grey.shape[1:])
+        down, across = (_blur(side, points) for side in grey.shape[1:])
         grey = grey - grey.min(axis=(1, 2), keepdims=True)
         dx = down @ grey @ np.gradient(across, axis=0).T
         dy = np.gradient(down, axis=0) @ grey @ across.T
@@ -50,24 +54,38 @@ class Gradients(SampleExtractor):
         np.put_along_axis(maps, first, strength - share, axis=1)
         np.put_along_axis(maps, (first + 1) % self.directions, share, axis=1)
 
-        pool = _blur(points, self.cells, 0.6)
-        rows = (pool @ maps @ pool.T).reshape(len(grey), -1) ** _POWER
+        down, across = (self._grid(strength.sum(axis=axis)) for axis in (3, 2))
+        rows = (down @ maps @ across.mT).reshape(len(grey), -1) ** _POWER
         return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-30))
+
+    def _grid(self, profiles: Floats) -> Floats:
+        """(..., cells, points) weights along one axis, given the (..., points) strength on it."""
+        points = profiles.shape[-1]
+        if not self.align:
+            return _blur(points, self.cells)
+        places = np.arange(points) - (points - 1) / 2
+        shares = profiles.astype(float) + 1e-30
+        shares /= shares.sum(axis=-1, keepdims=True)
+        middle = (shares * places).sum(axis=-1, keepdims=True)
+        spread = (shares * (places - middle) ** 2).sum(axis=-1, keepdims=True)
+        return _blur(points, self.cells, middle, np.sqrt(spread / places.var()))
 
 
 def _colours(images: Floats) -> Floats:
     """How much of each opponent colour each cell holds, as a share of the brightest value."""
-    down, across = (_blur(side, _COLOUR_CELLS, 0.5) for side in images.shape[1:3])
+    down, across = (_blur(side, _COLOUR_CELLS) for side in images.shape[1:3])
     planes = np.maximum(images @ _OPPONENTS.T, 0).transpose(0, 3, 1, 2)
     amounts = (down @ planes @ across.T).reshape(len(images), -1)
     brightest = np.maximum(np.abs(images).max(axis=(1, 2, 3)), 1e-30)
     return np.asarray(np.sqrt(amounts / brightest[:, None]) / _COLOUR_CELLS)
 
 
-def _blur(source: int, target: int, sigma: float) -> Floats:
-    """(target, source) Gaussian weights that resample a line; `sigma` is in the coarser spacing."""
+def _blur(source: int, target: int, shift: Floats | float = 0, zoom: Floats | float = 1) -> Floats:
+    """(..., target, source) Gaussian weights that resample a line, or the part of it that is
+    `zoom` times as long and lies `shift` from its middle."""
     step = source / target
-    centres = (np.arange(target) + 0.5) * step - 0.5
-    distance = (np.arange(source) - centres[:, None]) / (sigma * max(step, 1))
-    weights = np.exp(-0.5 * distance**2) * (np.abs(distance) < 5)
-    return np.asarray(weights / weights.sum(axis=1, keepdims=True), np.float32)
+    centres = (np.arange(target) - (target - 1) / 2) * step * zoom + shift + (source - 1) / 2
+    squares = ((np.arange(source) - centres[..., None]) / (0.5 * max(step, 1))) ** 2
+    squares -= squares.min(axis=-1, keepdims=True)  # a cell beyond the end repeats the end
+    weights = np.exp(-0.5 * squares) * (squares < 25)
+    return np.asarray(weights / weights.sum(axis=-1, keepdims=True), np.float32)
