@@ -2,11 +2,11 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-PINS ?= --constraint constraints.txt
-UV_INSTALL := $(BIN)/uv pip install --quiet --system-certs --python $(VENV) $(PINS) \
-	--build-constraint constraints.txt --compile-bytecode
+PINS ?= constraints.txt
+UV_INSTALL := $(BIN)/uv pip install --quiet --system-certs --python $(VENV) --compile-bytecode \
+	--constraint $(PINS) --build-constraint $(PINS)
 SOURCES := core plugins proto workers services
-BUILD_INPUTS := pyproject.toml constraints.txt CMakeLists.txt \
+BUILD_INPUTS := pyproject.toml $(PINS) CMakeLists.txt \
 	$(shell find $(SOURCES) -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
 JOBS ?= 2
 # The tests start hundreds of processes, which would each compile what they import.
@@ -31,10 +31,10 @@ wheel: develop ## Install from the sdist, the wheel and git, and run outside the
 	$(BIN)/python -m pytest tests/installs $(ARGS)
 
 deep: $(BIN)/uv ## Add PyTorch, for `--features dinov2` and its tests
-	$(BIN)/python -m pip install --quiet --no-compile $(PINS) torch transformers
+	$(BIN)/python -m pip install --quiet --no-compile --constraint $(PINS) torch transformers
 
-lowest: ## Run the tests on the oldest releases that pyproject.toml allows
-	$(MAKE) test VENV=.venv-lowest PINS= FLOORS=--resolution=lowest-direct
+lowest: build/floors.txt ## Run the tests on the oldest releases that pyproject.toml allows
+	$(MAKE) test VENV=.venv-lowest PINS=$<
 
 sanitize: ## Run the native modules' tests under AddressSanitizer; needs Linux and GCC
 	CFLAGS="-fsanitize=address -g" SKBUILD_INSTALL_STRIP=false $(MAKE) develop VENV=.venv-sanitize
@@ -50,13 +50,17 @@ install: $(VENV)/installed ## Put `mottle` into .venv/bin
 
 develop: $(VENV)/installed-dev ## Add the tools for tests and lint
 
+build/floors.txt: pyproject.toml
+	mkdir -p build
+	grep -oE '"[a-z][][a-z0-9-]*>=[0-9.]+' $< | sed -E 's/"//; s/\[.*\]//; s/>=/==/' > $@
+
 $(BIN)/uv:
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt uv
 
 $(VENV)/installed: $(BUILD_INPUTS) | $(BIN)/uv
 	@echo "Installing Mottle into $(VENV); compiling takes a minute or two."
-	$(UV_INSTALL) $(FLOORS) --reinstall-package mottle --editable .
+	$(UV_INSTALL) --reinstall-package mottle --editable .
 	$(BIN)/python -m compileall -q $(SOURCES)
 	touch $@
 

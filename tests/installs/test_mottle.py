@@ -4,8 +4,7 @@ import json
 import zipfile
 from pathlib import Path
 
-import anndata
-import numpy as np
+import h5py
 import pytest
 
 from tests.scenes import write_scenes
@@ -30,7 +29,7 @@ def test_a_missing_extra_names_the_command(clean):
     write_scenes(Path("photos"), 1)
     said = clean.run("mottle", "discover", "photos", "--features=dinov2", "--out=out", status=1)
     assert 'pip install ".[deep]"' in said
-    anndata.AnnData(np.zeros((3, 2))).write_h5ad("cells.h5ad")
+    h5py.File("cells.h5ad", "w").close()
     said = clean.run("mottle", "discover", "cells.h5ad", "--out=out", status=1)
     assert 'pip install ".[anndata]"' in said
 
