@@ -1,18 +1,21 @@
-"""The service on real Redis, MinIO and Celery: overhead, scaling, uploads and watchers.
+"""The service on real Redis, MinIO and Celery: what it adds, and how it scales.
 
-Name some of `overhead`, `scaling`, `uploads` and `watchers` to run only those.
+Name some of `overhead`, `latency`, `cancelling`, `scaling`, `planning`, `uploads` and `watchers`
+to run only those.
 """
 
 import asyncio
+import hashlib
 import multiprocessing
 import os
 import sys
 import tempfile
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,17 +23,26 @@ from typing import Any
 import grpc
 import minio
 import numpy as np
+import psutil
 from PIL import Image
 
 import mottle
 from benchmarks.harness import MOTTLE, data, print_table, process_cost
 from mottle.client import Client
+from mottle.jobs.backend import Backend
+from mottle.jobs.pieces import Piece, StoredFile
+from mottle.jobs.records import Job
+from mottle.jobs.settings import Settings
+from mottle.text.nearest import unit_rows
 from mottle.v1 import jobs_pb2, jobs_pb2_grpc
+from mottle.worker.child import Child
 from tests.servers import Minio, Mottle, Redis, cluster_settings, running, until
-from tests.service.rig import backend_of, keys
+from tests.service.rig import OPTIONS as SMALL_JOB
+from tests.service.rig import backend_of, keys, write_photos
 
 OPTIONS: dict[str, Any] = {"features": "filterbank", "words": 200, "topics": 15}
 WATCHERS = 500
+DOCUMENTS = 200_000
 
 
 @contextmanager
@@ -40,6 +52,13 @@ def cluster(folder: Path) -> Iterator[tuple[Any, Callable[..., Any]]]:
         settings = cluster_settings(redis, store)
         with Mottle("serve", folder, **settings) as gateway:
             yield gateway, partial(Mottle, "worker", folder, **settings)
+
+
+@contextmanager
+def services(folder: Path) -> Iterator[dict[str, Any]]:
+    """The gateways of both kinds of service, each with workers for every core."""
+    with cluster(folder) as (gateway, worker), worker(), Mottle("serve", folder) as embedded:
+        yield {"embedded": embedded, "Redis, MinIO, Celery": gateway}
 
 
 def forget(gateway: Any, *folders: str) -> None:
@@ -70,8 +89,8 @@ def overhead(folder: Path) -> None:
         forget(server, *stored)
         return call, whole
 
-    with cluster(folder) as (gateway, worker), worker(), Mottle("serve", folder) as embedded:
-        ways = {"no service": None, "embedded": embedded, "Redis, MinIO, Celery": gateway}
+    with services(folder) as servers:
+        ways = {"library": None, **servers}
         best = np.min([[measure(server) for server in ways.values()] for _ in range(3)], axis=0)
     print_table(
         "MSRC through the service, with upload and download; best of 3",
@@ -81,6 +100,52 @@ def overhead(folder: Path) -> None:
             for way, (call, whole) in zip(ways, best, strict=True)
         ),
     )
+
+
+def latency(folder: Path) -> None:
+    rng = np.random.default_rng(0)
+    words = ["".join(letters) for letters in rng.choice(list("bcdfghklmnprt"), (3000, 6))]
+    texts = [" ".join(rng.choice(words, 30)) for _ in range(1000)]
+    vectors = unit_rows(rng.standard_normal((DOCUMENTS - len(texts), 200), np.float32))
+    ids = [f"added {n}" for n in range(len(vectors))]
+    index = mottle.index(texts).model.extended(ids, [texts[0][:100]] * len(ids), vectors)
+    searches, jobs = defaultdict(list), defaultdict(list)
+    with services(folder) as servers, ExitStack() as stack:
+        clients = {way: stack.enter_context(Client(each.address)) for way, each in servers.items()}
+        finders = {"library": index.search} | {
+            way: partial(client.search, client.upload_model(index).name)
+            for way, client in clients.items()
+        }
+        for text in texts[:300]:
+            for way, find in finders.items():
+                searches[way].append(timed(partial(find, [text[:34]])))
+        for turn in range(15):
+            for way, runner in {"library": mottle, **clients}.items():
+                photos = write_photos(folder / f"{way} {turn}")
+                jobs[way].append(timed(partial(runner.discover, photos, **SMALL_JOB)))
+    titles = f"One search among {DOCUMENTS:,} documents", "A job on three new 48x40 photos"
+    for title, times in zip(titles, (searches, jobs), strict=True):
+        medians = {way: 1000 * np.median(each) for way, each in times.items()}
+        rows = ([way, ms, ms - medians["library"]] for way, ms in medians.items())
+        print_table(title, ["", "Median, ms", "Added, ms"], rows)
+
+
+def cancelling(folder: Path) -> None:
+    rows = []
+    with (
+        cluster(folder) as (gateway, new_worker),
+        new_worker() as worker,
+        Client(gateway.address) as client,
+    ):
+        corpus = client.upload(data() / "msrc/images")
+        for stage in ("extract", "fit", "label"):
+            name = client.submit("discover", corpus, OPTIONS)
+            next(job for job in client.watch(name) if job.stage == stage)
+            started = time.perf_counter()
+            client.cancel(name)
+            until(lambda: not worker.metrics()["mottle_busy_slots"])
+            rows.append([stage, time.perf_counter() - started])
+    print_table("From cancelling a job on MSRC to an idle worker", ["Stage", "Seconds"], rows)
 
 
 def scaling(folder: Path) -> None:
@@ -126,6 +191,27 @@ def scaling(folder: Path) -> None:
         ["", "kB an image"],
         ([name, size / 1000 / corpus.file_count] for name, size in sizes.items()),
     )
+
+
+def planning(folder: Path) -> None:
+    """Every slot that works on a job holds its list of files and its plan."""
+    backend, count = Backend(Settings(store_folder=folder)), 100_000
+    digests = (hashlib.sha256(b"%d" % n).hexdigest() for n in range(count))
+    files = [
+        StoredFile(f"photos/{n:08}.jpg", digest, (Piece(f"blobs/{digest}", 1),))
+        for n, digest in enumerate(digests)
+    ]
+    manifest = backend.catalog.add("corpora", "many", files).manifest
+    fields: dict[str, Any] = {"corpus": "", "attachments": {}, "models": [], "queue": "default"}
+    job = Job(id="1", task="discover", options=OPTIONS, manifest=manifest, **fields)
+    child = Child(backend.settings)
+    [process] = psutil.Process().children()
+    child.call("catalogue", lambda _: True)
+    before, started = peak_megabytes(process.pid), process.cpu_times().user
+    child.call("look", lambda _: True, job=job.model_dump(mode="json"), leased=[])
+    row = [process.cpu_times().user - started, round(peak_megabytes(process.pid) - before)]
+    child.close()
+    print_table(f"A slot's first look at {count:,} files", ["CPU seconds", "Added MB"], [row])
 
 
 def peak_megabytes(pid: int) -> float:
@@ -228,7 +314,10 @@ def watch(address: str, names: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (overhead, scaling, uploads, watchers)}
+    parts = {
+        part.__name__: part
+        for part in (overhead, latency, cancelling, scaling, planning, uploads, watchers)
+    }
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
             parts[name](Path(scratch))

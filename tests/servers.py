@@ -1,6 +1,6 @@
 """Real programs for tests and benchmarks: installed from conda-forge, and run on loopback.
 
-`python -m tests.servers` installs those that the service's tests need.
+`python -m tests.servers` installs all of them.
 """
 
 import asyncio
@@ -21,16 +21,26 @@ from pathlib import Path
 import psutil
 
 PREFIXES = Path(__file__).resolve().parents[1] / ".servers"
-PACKAGES = {"minio": "minio-server"}
-"""The package of each program that has another name."""
+PACKAGES = {
+    "buf": "buf",
+    "docker-compose": "docker-compose",
+    "etcd": "etcd",
+    "grpcurl": "grpcurl",
+    "helm": "kubernetes-helm",
+    "kube-apiserver": "kubernetes-server",
+    "kubectl": "kubernetes-client",
+    "minio": "minio-server",
+    "prometheus": "prometheus",
+    "redis-server": "redis-server",
+}
+"""The package of each program."""
 
-_given_ports = set()
 _direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
-def program(name, package=None):
+def program(name):
     """The path of a conda-forge program, which is installed on first use."""
-    package = package or PACKAGES.get(name, name)
+    package = PACKAGES[name]
     prefix = PREFIXES / package
     PREFIXES.mkdir(exist_ok=True)
     with (PREFIXES / f"{package}.lock").open("w") as lock:
@@ -51,14 +61,21 @@ async def _install(package, prefix):
 
 
 def free_port():
-    """A port below the range that outgoing connections use, so that it stays free for a restart."""
+    """A port that stays free for a restart, even while other tests run beside these.
+
+    It lies below the range that outgoing connections use, and is claimed for as long as this
+    process lives by holding the UDP port of the same number.
+    """
     while True:
-        port = 10_000 + secrets.randbelow(20_000)
-        with socket.socket() as probe, contextlib.suppress(OSError):
-            probe.bind(("127.0.0.1", port))
-            if port not in _given_ports:
-                _given_ports.add(port)
-                return port
+        address = ("127.0.0.1", 10_000 + secrets.randbelow(20_000))
+        with socket.socket() as probe, socket.socket(type=socket.SOCK_DGRAM) as claim:
+            try:
+                probe.bind(address)
+                claim.bind(address)
+            except OSError:
+                continue
+            claim.detach()
+            return address[1]
 
 
 def until(condition, seconds=45):
@@ -138,7 +155,7 @@ class Redis(Server):
         self.url = f"redis://:{self.password}@127.0.0.1:{port}"
         command = [program("redis-server"), "--bind", "127.0.0.1", "--port", port, "--save", ""]
         command += ["--dir", folder, "--requirepass", self.password]
-        super().__init__(command, folder / "redis.log", lambda: _accepts(port))
+        super().__init__(command, folder / "redis.log", lambda: accepts(port))
 
 
 class Minio(Server):
@@ -161,13 +178,13 @@ class Minio(Server):
 class Mottle(Server):
     """`mottle serve` or `mottle worker`. Keywords are settings."""
 
-    def __init__(self, role, folder, env=None, **settings):
+    def __init__(self, role, folder, env=None, *, python=sys.executable, **settings):
         self.address, self.monitor = (f"127.0.0.1:{free_port()}" for _ in range(2))
         own = {"listen": self.address, "monitor_listen": self.monitor}
         self.settings = own | {"store_folder": folder / "store"} | settings
         variables = {f"MOTTLE_{name.upper()}": str(value) for name, value in self.settings.items()}
         super().__init__(
-            [sys.executable, "-m", "mottle.cli", role],
+            [python, "-m", "mottle.cli", role],
             folder / f"{role}-{self.monitor.rpartition(':')[2]}.log",
             lambda: self.probe("readyz") == 200,
             variables | (env or {}),
@@ -203,11 +220,11 @@ def running(*servers):
         yield [server.wait() for server in servers]
 
 
-def _accepts(port):
+def accepts(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ["redis-server", "minio", "buf", "grpcurl"]:
+    for name in sys.argv[1:] or PACKAGES:
         print(program(name))

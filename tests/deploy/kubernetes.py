@@ -5,14 +5,13 @@ import json
 import os
 import re
 import secrets
-import socket
 import subprocess
 
 import yaml
 
 from tests.deploy.containers import LOOPBACK, Container
 from tests.deploy.images import DEPLOY
-from tests.servers import Server, free_port, http_get, program
+from tests.servers import Server, accepts, free_port, http_get, program
 
 CHART = DEPLOY / "chart"
 EVALUATION = yaml.safe_load((CHART / "evaluation.yaml").read_text())
@@ -53,7 +52,7 @@ class Cluster:
             f"--initial-cluster=default={peers}",
         ]
         api = [
-            program("kube-apiserver", "kubernetes-server"),
+            program("kube-apiserver"),
             f"--etcd-servers={clients}",
             f"--bind-address={LOOPBACK}",
             f"--advertise-address={LOOPBACK}",
@@ -67,12 +66,11 @@ class Cluster:
         ]
         self.servers = [
             Server(etcd, folder / "etcd.log", lambda: http_get(f"{clients}/health")[0] == 200),
-            Server(api, folder / "api.log", lambda: _accepts(port) and self._ready()),
+            Server(api, folder / "api.log", lambda: accepts(port) and self._ready()),
         ]
 
     def run(self, name, *arguments, stdin=None):
-        package = {"helm": "kubernetes-helm", "kubectl": "kubernetes-client"}[name]
-        command = [program(name, package), *arguments]
+        command = [program(name), *arguments]
         text = json.dumps(stdin)
         return subprocess.run(command, input=text, env=self._env, capture_output=True, text=True)
 
@@ -84,7 +82,7 @@ class Cluster:
 
     def shell(self, script, folder):
         """The output of commands that a user would paste."""
-        path = f"{program('kubectl', 'kubernetes-client').parent}:{os.defpath}"
+        path = f"{program('kubectl').parent}:{os.defpath}"
         env = self._env | {"PATH": path}
         return subprocess.check_output(["sh", "-ec", script], cwd=folder, env=env, text=True)
 
@@ -181,7 +179,7 @@ class Pod(Container):
 
     def _passes(self, probe):
         if "tcpSocket" in probe:
-            return _accepts(self.local_ports[self.named_ports[probe["tcpSocket"]["port"]]])
+            return accepts(self.local_ports[self.named_ports[probe["tcpSocket"]["port"]]])
         address = self.address(self.named_ports[probe["httpGet"]["port"]])
         return http_get(f"http://{address}{probe['httpGet']['path']}")[0] == 200
 
@@ -207,8 +205,3 @@ def as_list(objects):
 
 def _expand(text, env):
     return re.sub(r"\$\((\w+)\)", lambda found: env[found[1]], text)
-
-
-def _accepts(port):
-    with socket.socket() as probe:
-        return probe.connect_ex((LOOPBACK, port)) == 0

@@ -11,18 +11,20 @@ def photos(tmp_path):
     return write_photos(tmp_path / "photos")
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def stages(tmp_path_factory):
     """The stages of a small job, in order."""
     result = mottle.discover(write_photos(tmp_path_factory.mktemp("photos")), **OPTIONS)
     return [*result.run["timings"], "record"]
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def _embedded(tmp_path_factory):
     folder = tmp_path_factory.mktemp("embedded")
     gates = Gates(folder)
-    with Mottle("serve", folder, gates.env(), **BRISK | {"threads": 2}) as server:
+    with Mottle(
+        "serve", folder, gates.env(), **BRISK | {"threads": 2, "lease_seconds": 5}
+    ) as server:
         server.gates = gates
         yield server
 
@@ -40,7 +42,7 @@ def client(embedded):
         yield client
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def shared_cluster(tmp_path_factory):
     cluster = Cluster(tmp_path_factory.mktemp("cluster"))
     try:

@@ -5,24 +5,30 @@ import json
 import shutil
 from pathlib import Path
 
+import av
+import numpy as np
 import redis
 from PIL import Image
 
 import mottle
 from mottle.client import Client
+from mottle.corpus import Corpus
 from mottle.jobs.backend import Backend
 from mottle.jobs.settings import Settings
 from tests.scenes import same_labels, scene
 from tests.servers import Minio, Mottle, Redis, cluster_settings, until
 
-OPTIONS = {"features": "filterbank", "topics": 3, "words": 12, "sweeps": 12}
+OPTIONS = {"features": "filterbank", "topics": 3, "words": 12, "sweeps": 10}
+FLAGS = [word for name, value in OPTIONS.items() for word in (f"--{name}", str(value))]
 LEASE = 1.5
 BRISK = {"lease_seconds": LEASE, "grace_seconds": 0.3, "checkpoint_seconds": 0, "threads": 1}
 
 _ENTRY_POINTS = {
     "gates": "[mottle.features]\ncostly = gates:Costly\n",
     "risky": "[mottle.priors]\n"
-    + "".join(f"{n} = risky:{n.title()}\n" for n in ("halves", "raises", "hangs", "crashes")),
+    + "".join(f"{n} = risky:{n.title()}\n" for n in ("halves", "raises", "crashes"))
+    + "broken = risky:Missing\n",
+    "slow": "[mottle.priors]\nhangs = slow:Hangs\n",
 }
 _seeds = itertools.count()
 
@@ -35,13 +41,40 @@ def write_photos(folder, count=3):
     return folder
 
 
+def write_clip(path, count):
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("mpeg4", rate=25, width=48, height=40)
+        still = scene(next(_seeds), 40, 48)[0]
+        for number in range(count):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(np.roll(still, number, 1))))
+        container.mux(stream.encode())
+    return path
+
+
 def assert_as_library(result, photos, **options):
     assert same_labels(result.labels, mottle.discover(photos, **OPTIONS | options).labels)
 
 
+def assert_same_files(there, here):
+    """Byte for byte, but for the timings in run.json."""
+
+    def contents(result):
+        files = Corpus.from_path(result.folder)
+        return {file.name: file.sha256 for file in files if file.name != "run.json"}
+
+    assert contents(there) == contents(here)
+    assert there.run | {"timings": None} == here.run | {"timings": None}
+
+
 def log_of(server):
-    lines = server.log.read_text().splitlines()
+    *lines, _unfinished = server.log.read_text().split("\n")
     return [json.loads(line) for line in lines if line.startswith("{")]
+
+
+def results(server, name, stage):
+    """How the attempts at a stage of a job have ended on a worker."""
+    entries = (e for e in log_of(server) if e.get("stage") == stage and name.endswith(e["job"]))
+    return [entry["message"].split()[2] for entry in entries]
 
 
 def backend_of(server):

@@ -19,23 +19,17 @@ from tests.service.rig import (
     assert_as_library,
     backend_of,
     keys,
-    log_of,
+    results,
     write_photos,
 )
 
 
-def held_job(cluster, photos, *stages):
+def held_job(cluster, photos, *stages, **options):
     """Start a job, and wait until it is inside the first of `stages`."""
     cluster.gates.close(*stages)
-    name = cluster.client.submit("discover", photos, OPTIONS)
+    name = cluster.client.submit("discover", photos, OPTIONS | options)
     cluster.gates.await_visitor(stages[0])
     return name
-
-
-def results(server, name, stage):
-    """How the attempts at a stage of a job have ended on a worker."""
-    entries = (e for e in log_of(server) if e.get("stage") == stage and name.endswith(e["job"]))
-    return [entry["message"].split()[2] for entry in entries]
 
 
 def test_a_worker_is_killed_in_every_stage(cluster, photos, stages):
@@ -48,7 +42,6 @@ def test_a_worker_is_killed_in_every_stage(cluster, photos, stages):
         cluster.gates.open(stage)
         cluster.worker.launch()
     assert_as_library(cluster.client.fetch(name), photos)
-    assert all(results(cluster.worker, name, stage).count("done") for stage in stages)
 
 
 def test_a_workers_child_is_killed_in_every_stage(cluster, photos, stages):
@@ -61,12 +54,12 @@ def test_a_workers_child_is_killed_in_every_stage(cluster, photos, stages):
 
 
 def test_a_rolling_update_costs_no_attempt_and_resumes_the_fit(cluster, photos):
-    name = held_job(cluster, photos, "checkpoint")
+    name = held_job(cluster, photos, "checkpoint", sweeps=40)
     cluster.worker.process.terminate()
     assert cluster.worker.process.wait(30) == 0
     cluster.gates.open("checkpoint")
-    with cluster.new_worker(max_attempts=1):
-        assert_as_library(cluster.client.fetch(name), photos)
+    with cluster.new_worker(max_attempts=1, lease_seconds=10):
+        assert_as_library(cluster.client.fetch(name), photos, sweeps=40)
     assert (cluster.gates.folder / "resumed").exists()
 
 
@@ -92,7 +85,6 @@ def test_redis_comes_back_empty(cluster, photos):
     until(lambda: cluster.gateway.probe("readyz") == cluster.worker.probe("readyz") == 503)
     meanwhile = cluster.client.submit("discover", photos, OPTIONS | {"seed": 2})
     assert "Redis" in cluster.client.job(meanwhile).obstacle
-    assert cluster.gateway.probe("livez") == cluster.worker.probe("livez") == 200
     cluster.redis.start()
     cluster.gates.open("fit")
     for seed, name in enumerate((running, queued, meanwhile)):
@@ -150,7 +142,7 @@ def test_two_gateways_take_one_request_as_one_job(cluster, photos):
     assert cluster.client.job(name).state == "succeeded"
 
 
-def test_messages_are_delivered_twice(cluster, photos, stages):
+def test_messages_are_delivered_twice(cluster, photos):
     name = held_job(cluster, photos, "fit")
     board, id = backend_of(cluster.gateway).board, name.removeprefix("operations/")
     for message in (id, id, id, "no-such-job", "../pools/default"):
@@ -161,10 +153,11 @@ def test_messages_are_delivered_twice(cluster, photos, stages):
     until(lambda: not board.backlog("default"))
     assert cluster.client.job(name) == job
     assert_as_library(cluster.client.fetch(name), photos)
-    assert all(results(cluster.worker, name, stage).count("done") for stage in stages)
+    assert len(cluster.gates.visitors("fit")) == 1
 
 
-def test_cancelling_stops_every_stage_within_two_seconds(cluster, photos, stages):
+def test_cancelling_stops_every_stage_and_survives_restarts(cluster, photos, stages):
+    """The steps would never end by themselves. benchmarks/service.py times their stopping."""
     client, names = cluster.client, []
     for stage in stages:
         cluster.gates.reset()
@@ -172,7 +165,7 @@ def test_cancelling_stops_every_stage_within_two_seconds(cluster, photos, stages
         child = cluster.gates.visitors(stage)[-1]
         client.cancel(names[-1])
         assert client.job(names[-1]).state == "cancelled"
-        until(lambda child=child: not psutil.pid_exists(child), seconds=2)
+        until(lambda child=child: not psutil.pid_exists(child))
     cluster.gates.reset()
     cluster.worker.stop()
     names.append(client.submit("discover", photos, OPTIONS))

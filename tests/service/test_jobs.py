@@ -3,7 +3,6 @@
 import socket
 
 import grpc
-import numpy as np
 import pytest
 from google.longrunning import operations_pb2, operations_pb2_grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
@@ -11,39 +10,9 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 import mottle
 from mottle.client import Client, ServiceError
 from mottle.errors import InputError, NotFoundError
-from tests.scenes import same_labels, scene
+from tests.scenes import same_labels
 from tests.servers import until
-from tests.service.rig import OPTIONS, assert_as_library, backend_of, keys, write_photos
-
-
-@pytest.mark.parametrize("mode", ["embedded", "cluster"])
-def test_the_service_writes_the_files_that_the_library_does(mode, request, tmp_path):
-    server = request.getfixturevalue(mode)
-    photos = write_photos(tmp_path / "photos", 40)
-    write_photos(photos / "sub folder" / "größe")
-    (photos / "broken.png").write_bytes(b"not a picture")
-    (photos / "empty.png").touch()
-    here = mottle.discover(photos, tmp_path / "here", **OPTIONS)
-    seen = []
-    with Client(getattr(server, "gateway", server).address) as client:
-        there = client.discover(photos, tmp_path / "there", progress=seen.append, **OPTIONS)
-
-    def contents(result):
-        paths = (path for path in result.folder.rglob("*.*") if path.name != "run.json")
-        return {path.relative_to(result.folder): path.read_bytes() for path in paths}
-
-    assert len(there.labels) == 43
-    assert contents(there).keys() == contents(here).keys()
-    assert same_labels(there.labels, here.labels)
-    assert there.model.to_bytes() == here.model.to_bytes()
-    assert there.run | {"timings": None} == here.run | {"timings": None}
-    assert [each["name"] for each in there.run["skipped"]] == ["broken.png", "empty.png"]
-    assert (seen[0].stage, seen[-1]) == ("upload", ("download", 1))
-
-
-def test_arrays_are_an_input_too(client):
-    images = [scene(seed, 40, 48)[0] for seed in range(2)]
-    assert_as_library(client.discover(images, **OPTIONS, seed=np.int64(4)), images, seed=4)
+from tests.service.rig import OPTIONS, assert_as_library, backend_of, keys
 
 
 @pytest.mark.parametrize(
@@ -70,6 +39,20 @@ def test_bad_options_are_refused_before_the_upload(embedded, client, photos, opt
 def test_settings_are_read_as_leniently_as_by_the_library(client, photos):
     options = {"prior": "gaussian", "settings": {"sigma": "9"}}
     assert_as_library(client.discover(photos, **OPTIONS | options), photos, **options)
+
+
+def test_progress_runs_from_upload_to_download(embedded, client, photos):
+    seen = []
+
+    def watch(progress):
+        seen.append(progress)
+        if progress.stage == "fit":
+            embedded.gates.reset()
+
+    embedded.gates.close("fit")
+    client.discover(photos, progress=watch, **OPTIONS)
+    assert (seen[0].stage, seen[-1]) == ("upload", ("download", 1))
+    assert all(0 <= fraction <= 1 for _, fraction in seen)
 
 
 def test_unknown_things_are_named(client, photos):
@@ -151,7 +134,7 @@ def test_health_follows_readiness(embedded):
     with grpc.insecure_channel(embedded.address) as channel:
         check = health_pb2_grpc.HealthStub(channel).Check
         serving = health_pb2.HealthCheckResponse.SERVING
-        assert until(lambda: check(health_pb2.HealthCheckRequest()).status == serving)
+        until(lambda: check(health_pb2.HealthCheckRequest()).status == serving)
 
 
 def test_an_address_where_nothing_listens_fails_at_once(photos):

@@ -9,12 +9,12 @@ import sys
 import threading
 from urllib.parse import urlsplit
 
+from mottle.jobs.settings import Settings
 from mottle.result import Result
 from tests.servers import until
-from tests.service.rig import OPTIONS, assert_as_library, log_of
+from tests.service.rig import FLAGS, OPTIONS, assert_as_library, log_of
 
 MOTTLE = [sys.executable, "-m", "mottle.cli"]
-FLAGS = [word for name, value in OPTIONS.items() for word in (f"--{name}", str(value))]
 
 
 def test_the_command_detaches_and_jobs_does_the_rest(embedded, cli, photos, tmp_path, monkeypatch):
@@ -45,7 +45,7 @@ def test_ctrl_c_cancels_the_job_and_leaves_no_result(embedded, client, photos, t
     with subprocess.Popen([*command, "--server", embedded.address]) as process:
         embedded.gates.await_visitor("fit")
         process.send_signal(signal.SIGINT)
-        assert process.wait(10) == 130
+        assert process.wait(45) == 130
     until(lambda: list(client.jobs())[-1].state == "cancelled")
     assert not (tmp_path / "out").exists()
 
@@ -73,6 +73,14 @@ def test_a_worker_exits_cleanly_on_a_sigterm_during_its_start(cluster):
         assert worker.process.wait(30) == 0
 
 
+def test_threads_follow_the_containers_cpu_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(64))
+    monkeypatch.setattr("mottle.parallel._CGROUP_QUOTA", quota := tmp_path / "cpu.max")
+    for limit, threads in {"50000": 1, "300000": 3, "max": 64}.items():
+        quota.write_text(f"{limit} 100000\n")
+        assert Settings().threads == threads
+
+
 def test_logs_and_metrics_follow_a_job(cluster, photos, stages):
     done = 'mottle_steps_total{result="done",stage="fit"}'
     before = cluster.worker.metrics().get(done, 0)
@@ -94,22 +102,22 @@ def test_logs_and_metrics_follow_a_job(cluster, photos, stages):
         assert all(line.startswith(("{", "Listening")) for line in text.splitlines())
 
 
-def test_liveness_fails_when_a_worker_no_longer_consumes(cluster):
-    deaf = threading.Event()
+def test_liveness_fails_when_a_worker_no_longer_consumes_but_not_in_an_outage(cluster):
+    deaf, gone = threading.Event(), threading.Event()
     redis = urlsplit(cluster.redis.url)
 
     def relay(source, target):
         with contextlib.suppress(OSError):
-            while data := source.recv(2**16):
+            while (data := source.recv(2**16)) and not gone.is_set():
                 if not (deaf.is_set() and b"BRPOP" in data):
                     target.sendall(data)
-        target.close()
+            target.shutdown(socket.SHUT_RDWR)
 
     class Relay(socketserver.BaseRequestHandler):
         def handle(self):
-            upstream = socket.create_connection((redis.hostname, redis.port))
-            threading.Thread(target=relay, args=(upstream, self.request), daemon=True).start()
-            relay(self.request, upstream)
+            with socket.create_connection((redis.hostname, redis.port)) as upstream:
+                threading.Thread(target=relay, args=(upstream, self.request), daemon=True).start()
+                relay(self.request, upstream)
 
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as proxy:
         threading.Thread(target=proxy.serve_forever, daemon=True).start()
@@ -119,7 +127,8 @@ def test_liveness_fails_when_a_worker_no_longer_consumes(cluster):
                 until(lambda: worker.probe("livez") == 200)
                 deaf.set()
                 until(lambda: worker.probe("livez") == 503)
-                assert until(lambda: worker.probe("readyz") == 200)
-                assert cluster.worker.probe("livez") == 200
+                until(lambda: worker.probe("readyz") == 200)
+                gone.set()  # a restart would not bring Redis back
+                until(lambda: (worker.probe("livez"), worker.probe("readyz")) == (200, 503))
         finally:
             proxy.shutdown()

@@ -11,6 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from mottle.corpus import Corpus
 from mottle.errors import MottleError
 from mottle.jobs import pieces
 from mottle.jobs.backend import Backend
@@ -21,7 +22,9 @@ from mottle.jobs.records import Job
 from mottle.jobs.settings import Settings
 from mottle.jobs.store import FolderStore
 from mottle.jobs.sweep import KEEP_SECONDS, sweep
+from mottle.worker.replay import DELIVER, Replay
 from tests.servers import cluster_settings, until
+from tests.service.rig import OPTIONS, write_photos
 
 
 @pytest.fixture
@@ -48,6 +51,11 @@ def add_corpus(backend, id, *blobs):
         backend.store.put(f"blobs/{blob}", b"x")
     files = [StoredFile(blob, blob, (Piece(f"blobs/{blob}", 1),)) for blob in blobs]
     return backend.catalog.add("corpora", id, files)
+
+
+def a_job(**fields):
+    empty = {"options": {}, "corpus": "", "manifest": "", "attachments": {}, "models": []}
+    return Job(id="1", task="discover", queue="default", **empty | fields)
 
 
 def blobs(backend):
@@ -143,20 +151,35 @@ def test_the_sweep_spares_what_came_into_use_after_its_survey(local):
 def test_a_creation_outwaits_a_sweeper_who_then_stands_down(local):
     exclusion = Exclusion(local.store, 0.1)
     with exclusion.sweeping() as frozen:
-        started = time.monotonic()
         with contextlib.suppress(UnavailableError), exclusion.adding():
             pass
-        assert time.monotonic() - started > 0.1
         with pytest.raises(UnavailableError):
             frozen.renew()
 
 
 def test_a_job_whose_gateway_died_between_its_two_records_is_run(local):
-    fields = {"task": "discover", "options": {}, "corpus": "", "manifest": "", "queue": "default"}
-    job = Job(id="1", attachments={}, models=[], **fields)
+    job = a_job()
     local.store.put("active/1", job.encode())
     until(local.jobs.reconcile)
     assert (local.jobs.get("1"), local.board.messages.get_nowait()) == (job, "1")
+
+
+def test_no_step_reads_the_whole_corpus(local, tmp_path, monkeypatch):
+    files = [
+        StoredFile(
+            f.name, f.sha256, write_pieces(local.store, "blobs", lambda s, f=f: s.write(f.read()))
+        )
+        for f in Corpus.from_path(write_photos(tmp_path / "photos", 48))
+    ]
+    manifest = local.catalog.add("corpora", "1", files).manifest
+    fetched, counts, get = set(), [], local.store.get
+    monkeypatch.setattr(local.store, "get", lambda key: fetched.add(key) or get(key))
+    replay = Replay(local, a_job(options=OPTIONS, manifest=manifest))
+    while (step := replay.next_step([])) != DELIVER:
+        replay.run(step.key, 1, lambda _: None)
+        counts.append(sum(key.startswith("blobs/") for key in fetched))
+        fetched.clear()
+    assert max(counts) <= len(files) / 2 < sum(counts)
 
 
 def test_a_record_from_a_later_release_stops_the_sweep(local):

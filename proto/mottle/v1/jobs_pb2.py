@@ -29,7 +29,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from mottle.v1 import storage_pb2 as mottle_dot_v1_dot_storage__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14mottle/v1/jobs.proto\x12\tmottle.v1\x1a#google/longrunning/operations.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17mottle/v1/storage.proto\"L\n\x12ValidateJobRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12(\n\x07options\x18\x02 \x01(\x0b\x32\x17.google.protobuf.Struct\"\xfc\x01\n\x10\x43reateJobRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x0e\n\x06\x63orpus\x18\x02 \x01(\t\x12(\n\x07options\x18\x03 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x41\n\x0b\x61ttachments\x18\x04 \x03(\x0b\x32,.mottle.v1.CreateJobRequest.AttachmentsEntry\x12\x12\n\nrequest_id\x18\x05 \x01(\t\x1aI\n\x10\x41ttachmentsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12$\n\x05value\x18\x02 \x01(\x0b\x32\x15.mottle.v1.Attachment:\x02\x38\x01\"H\n\nAttachment\x12\x0f\n\x05model\x18\x01 \x01(\tH\x00\x12\x1f\n\x04\x66ile\x18\x02 \x01(\x0b\x32\x0f.mottle.v1.FileH\x00\x42\x08\n\x06source\"\x1f\n\x0fWatchJobRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x9a\x02\n\x0bJobMetadata\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x0e\n\x06\x63orpus\x18\x02 \x01(\t\x12(\n\x07options\x18\x03 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\r\n\x05queue\x18\x04 \x01(\t\x12\"\n\x05state\x18\x05 \x01(\x0e\x32\x13.mottle.v1.JobState\x12\r\n\x05stage\x18\x06 \x01(\t\x12\x10\n\x08\x66raction\x18\x07 \x01(\x01\x12\x10\n\x08obstacle\x18\x08 \x01(\t\x12/\n\x0b\x63reate_time\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\n \x01(\x0b\x32\x1a.google.protobuf.Timestamp\",\n\tJobResult\x12\x10\n\x08labeling\x18\x01 \x01(\t\x12\r\n\x05model\x18\x02 \x01(\t*\x9a\x01\n\x08JobState\x12\x19\n\x15JOB_STATE_UNSPECIFIED\x10\x00\x12\x14\n\x10JOB_STATE_QUEUED\x10\x01\x12\x15\n\x11JOB_STATE_RUNNING\x10\x02\x12\x17\n\x13JOB_STATE_SUCCEEDED\x10\x03\x12\x14\n\x10JOB_STATE_FAILED\x10\x04\x12\x17\n\x13JOB_STATE_CANCELLED\x10\x05\x32\x81\x02\n\nJobService\x12\x44\n\x0bValidateJob\x12\x1d.mottle.v1.ValidateJobRequest\x1a\x16.google.protobuf.Empty\x12\x64\n\tCreateJob\x12\x1b.mottle.v1.CreateJobRequest\x1a\x1d.google.longrunning.Operation\"\x1b\xca\x41\x18\n\tJobResult\x12\x0bJobMetadata\x12G\n\x08WatchJob\x12\x1a.mottle.v1.WatchJobRequest\x1a\x1d.google.longrunning.Operation0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14mottle/v1/jobs.proto\x12\tmottle.v1\x1a#google/longrunning/operations.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17mottle/v1/storage.proto\"L\n\x12ValidateJobRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12(\n\x07options\x18\x02 \x01(\x0b\x32\x17.google.protobuf.Struct\"\xfc\x01\n\x10\x43reateJobRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x0e\n\x06\x63orpus\x18\x02 \x01(\t\x12(\n\x07options\x18\x03 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x41\n\x0b\x61ttachments\x18\x04 \x03(\x0b\x32,.mottle.v1.CreateJobRequest.AttachmentsEntry\x12\x12\n\nrequest_id\x18\x05 \x01(\t\x1aI\n\x10\x41ttachmentsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12$\n\x05value\x18\x02 \x01(\x0b\x32\x15.mottle.v1.Attachment:\x02\x38\x01\"H\n\nAttachment\x12\x0f\n\x05model\x18\x01 \x01(\tH\x00\x12\x1f\n\x04\x66ile\x18\x02 \x01(\x0b\x32\x0f.mottle.v1.FileH\x00\x42\x08\n\x06source\"\x1f\n\x0fWatchJobRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x14\n\x12ListPluginsRequest\"9\n\x13ListPluginsResponse\x12\"\n\x07plugins\x18\x01 \x03(\x0b\x32\x11.mottle.v1.Plugin\"\x8a\x01\n\x06Plugin\x12\r\n\x05queue\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x14\n\x0c\x64istribution\x18\x04 \x01(\t\x12\x0f\n\x07version\x18\x05 \x01(\t\x12\x0f\n\x07summary\x18\x06 \x01(\t\x12\x0e\n\x06schema\x18\x07 \x01(\t\x12\r\n\x05\x65rror\x18\x08 \x01(\t\"\x9a\x02\n\x0bJobMetadata\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x0e\n\x06\x63orpus\x18\x02 \x01(\t\x12(\n\x07options\x18\x03 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\r\n\x05queue\x18\x04 \x01(\t\x12\"\n\x05state\x18\x05 \x01(\x0e\x32\x13.mottle.v1.JobState\x12\r\n\x05stage\x18\x06 \x01(\t\x12\x10\n\x08\x66raction\x18\x07 \x01(\x01\x12\x10\n\x08obstacle\x18\x08 \x01(\t\x12/\n\x0b\x63reate_time\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\n \x01(\x0b\x32\x1a.google.protobuf.Timestamp\",\n\tJobResult\x12\x10\n\x08labeling\x18\x01 \x01(\t\x12\r\n\x05model\x18\x02 \x01(\t*\x9a\x01\n\x08JobState\x12\x19\n\x15JOB_STATE_UNSPECIFIED\x10\x00\x12\x14\n\x10JOB_STATE_QUEUED\x10\x01\x12\x15\n\x11JOB_STATE_RUNNING\x10\x02\x12\x17\n\x13JOB_STATE_SUCCEEDED\x10\x03\x12\x14\n\x10JOB_STATE_FAILED\x10\x04\x12\x17\n\x13JOB_STATE_CANCELLED\x10\x05\x32\xcf\x02\n\nJobService\x12\x44\n\x0bValidateJob\x12\x1d.mottle.v1.ValidateJobRequest\x1a\x16.google.protobuf.Empty\x12\x64\n\tCreateJob\x12\x1b.mottle.v1.CreateJobRequest\x1a\x1d.google.longrunning.Operation\"\x1b\xca\x41\x18\n\tJobResult\x12\x0bJobMetadata\x12G\n\x08WatchJob\x12\x1a.mottle.v1.WatchJobRequest\x1a\x1d.google.longrunning.Operation0\x01\x12L\n\x0bListPlugins\x12\x1d.mottle.v1.ListPluginsRequest\x1a\x1e.mottle.v1.ListPluginsResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -40,8 +40,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CREATEJOBREQUEST_ATTACHMENTSENTRY']._serialized_options = b'8\001'
   _globals['_JOBSERVICE'].methods_by_name['CreateJob']._loaded_options = None
   _globals['_JOBSERVICE'].methods_by_name['CreateJob']._serialized_options = b'\312A\030\n\tJobResult\022\013JobMetadata'
-  _globals['_JOBSTATE']._serialized_start=961
-  _globals['_JOBSTATE']._serialized_end=1115
+  _globals['_JOBSTATE']._serialized_start=1183
+  _globals['_JOBSTATE']._serialized_end=1337
   _globals['_VALIDATEJOBREQUEST']._serialized_start=189
   _globals['_VALIDATEJOBREQUEST']._serialized_end=265
   _globals['_CREATEJOBREQUEST']._serialized_start=268
@@ -52,10 +52,16 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ATTACHMENT']._serialized_end=594
   _globals['_WATCHJOBREQUEST']._serialized_start=596
   _globals['_WATCHJOBREQUEST']._serialized_end=627
-  _globals['_JOBMETADATA']._serialized_start=630
-  _globals['_JOBMETADATA']._serialized_end=912
-  _globals['_JOBRESULT']._serialized_start=914
-  _globals['_JOBRESULT']._serialized_end=958
-  _globals['_JOBSERVICE']._serialized_start=1118
-  _globals['_JOBSERVICE']._serialized_end=1375
+  _globals['_LISTPLUGINSREQUEST']._serialized_start=629
+  _globals['_LISTPLUGINSREQUEST']._serialized_end=649
+  _globals['_LISTPLUGINSRESPONSE']._serialized_start=651
+  _globals['_LISTPLUGINSRESPONSE']._serialized_end=708
+  _globals['_PLUGIN']._serialized_start=711
+  _globals['_PLUGIN']._serialized_end=849
+  _globals['_JOBMETADATA']._serialized_start=852
+  _globals['_JOBMETADATA']._serialized_end=1134
+  _globals['_JOBRESULT']._serialized_start=1136
+  _globals['_JOBRESULT']._serialized_end=1180
+  _globals['_JOBSERVICE']._serialized_start=1340
+  _globals['_JOBSERVICE']._serialized_end=1675
 # @@protoc_insertion_point(module_scope)

@@ -53,6 +53,11 @@ class JobServiceStub:
                 request_serializer=mottle_dot_v1_dot_jobs__pb2.WatchJobRequest.SerializeToString,
                 response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
                 _registered_method=True)
+        self.ListPlugins = channel.unary_unary(
+                '/mottle.v1.JobService/ListPlugins',
+                request_serializer=mottle_dot_v1_dot_jobs__pb2.ListPluginsRequest.SerializeToString,
+                response_deserializer=mottle_dot_v1_dot_jobs__pb2.ListPluginsResponse.FromString,
+                _registered_method=True)
 
 
 class JobServiceServicer:
@@ -81,6 +86,13 @@ class JobServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListPlugins(self, request, context):
+        """Lists the plugins of each queue, as its workers last advertised them.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_JobServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -98,6 +110,11 @@ def add_JobServiceServicer_to_server(servicer, server):
                     servicer.WatchJob,
                     request_deserializer=mottle_dot_v1_dot_jobs__pb2.WatchJobRequest.FromString,
                     response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
+            ),
+            'ListPlugins': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListPlugins,
+                    request_deserializer=mottle_dot_v1_dot_jobs__pb2.ListPluginsRequest.FromString,
+                    response_serializer=mottle_dot_v1_dot_jobs__pb2.ListPluginsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -183,6 +200,33 @@ class JobService:
             '/mottle.v1.JobService/WatchJob',
             mottle_dot_v1_dot_jobs__pb2.WatchJobRequest.SerializeToString,
             google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListPlugins(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/mottle.v1.JobService/ListPlugins',
+            mottle_dot_v1_dot_jobs__pb2.ListPluginsRequest.SerializeToString,
+            mottle_dot_v1_dot_jobs__pb2.ListPluginsResponse.FromString,
             options,
             channel_credentials,
             insecure,

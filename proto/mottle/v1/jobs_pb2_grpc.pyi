@@ -43,6 +43,8 @@ class JobServiceStub:
     """Checks and records a job. Once this has returned, the job will come to an end."""
     WatchJob: _grpc.UnaryStreamMultiCallable[_jobs_pb2.WatchJobRequest, _operations_pb2.Operation]
     """Sends the job as it is now, and again whenever it has changed, until it is done."""
+    ListPlugins: _grpc.UnaryUnaryMultiCallable[_jobs_pb2.ListPluginsRequest, _jobs_pb2.ListPluginsResponse]
+    """Lists the plugins of each queue, as its workers last advertised them."""
 
 @_typing.type_check_only
 class JobServiceAsyncStub(JobServiceStub):
@@ -57,6 +59,8 @@ class JobServiceAsyncStub(JobServiceStub):
     """Checks and records a job. Once this has returned, the job will come to an end."""
     WatchJob: _aio.UnaryStreamMultiCallable[_jobs_pb2.WatchJobRequest, _operations_pb2.Operation]  # type: ignore[assignment]
     """Sends the job as it is now, and again whenever it has changed, until it is done."""
+    ListPlugins: _aio.UnaryUnaryMultiCallable[_jobs_pb2.ListPluginsRequest, _jobs_pb2.ListPluginsResponse]  # type: ignore[assignment]
+    """Lists the plugins of each queue, as its workers last advertised them."""
 
 class JobServiceServicer(metaclass=_abc_1.ABCMeta):
     """Starts and follows jobs. A job is an operation named `operations/ID`: get, list, wait for,
@@ -86,5 +90,13 @@ class JobServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_operations_pb2.Operation], _abc.AsyncIterator[_operations_pb2.Operation]]:
         """Sends the job as it is now, and again whenever it has changed, until it is done."""
+
+    @_abc_1.abstractmethod
+    def ListPlugins(
+        self,
+        request: _jobs_pb2.ListPluginsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_jobs_pb2.ListPluginsResponse, _abc.Awaitable[_jobs_pb2.ListPluginsResponse]]:
+        """Lists the plugins of each queue, as its workers last advertised them."""
 
 def add_JobServiceServicer_to_server(servicer: JobServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

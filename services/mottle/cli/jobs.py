@@ -93,7 +93,8 @@ def _show(entries: Iterable[Job | Resource]) -> None:
 def _line(entry: Job | Resource) -> str:
     start = f"{entry.name}  {entry.create_time.astimezone():%Y-%m-%d %H:%M}"
     if isinstance(entry, Resource):
-        return f"{start}  {entry.file_count:>9,} files  {entry.size_bytes / 1e6:>9,.1f} MB"
+        content = entry.kind or f"{entry.file_count:,} files"
+        return f"{start}  {content:>15}  {entry.size_bytes / 1e6:>9,.1f} MB"
     progress = f"{entry.stage} {entry.fraction:.0%}" if entry.stage else ""
     detail = str(entry.error or "") or entry.obstacle or progress or entry.labeling
     return printable(f"{start}  {entry.task:8}  {entry.state:9}  {detail}".rstrip())

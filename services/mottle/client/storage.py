@@ -1,4 +1,4 @@
-"""The half of the client that looks after corpora, models and labelings."""
+"""The part of the client that looks after corpora, models and labelings."""
 
 import hashlib
 import os
@@ -176,11 +176,11 @@ def _singular(collection: str) -> str:
     return _SINGULAR[collection]
 
 
-def corpus_of(source: Any) -> Corpus:
+def corpus_of(source: Any, exclude: Sequence[str] = ()) -> Corpus:
     if isinstance(source, Corpus):
-        return source
+        return source.without(exclude)
     if isinstance(source, str | os.PathLike):
-        return Corpus.from_path(source)
+        return Corpus.from_path(source, exclude)
     from mottle.inputs import as_corpus  # loads NumPy
 
-    return as_corpus(source)
+    return as_corpus(source, exclude)

@@ -20,11 +20,14 @@ class Resource:
     create_time: datetime
     file_count: int
     size_bytes: int
+    kind: str = ""
+    """Of a model: `pictures`, `points`, `topics`, `index` or `classifier`."""
 
     @classmethod
     def of(cls, message: storage_pb2.Corpus | storage_pb2.Model | storage_pb2.Labeling) -> Self:
         created = message.create_time.ToDatetime(UTC)
-        return cls(message.name, created, message.file_count, message.size_bytes)
+        kind = message.kind if isinstance(message, storage_pb2.Model) else ""
+        return cls(message.name, created, message.file_count, message.size_bytes, kind)
 
 
 @dataclass(frozen=True)

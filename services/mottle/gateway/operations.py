@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import json
 import random
 import time
 from collections.abc import AsyncGenerator, AsyncIterator
@@ -33,7 +34,6 @@ from mottle.v1 import jobs_pb2 as pb
 from mottle.v1.jobs_pb2_grpc import JobServiceServicer
 
 _MAX_OPTIONS_BYTES = 64 * 2**10
-_POLL_SECONDS = 0.04
 _POLLS_A_SECOND = 100
 """For all watchers together: the more there are, the longer each waits."""
 
@@ -73,6 +73,15 @@ class JobService(JobServiceServicer):
         async with aclosing(self._follow(request.name)) as statuses:
             async for status in statuses:
                 yield _operation(status)
+
+    @blocking
+    def ListPlugins(self, request: pb.ListPluginsRequest) -> pb.ListPluginsResponse:
+        response = pb.ListPluginsResponse()
+        for pool in routing.known_pools(self._backend):
+            for plugin in pool.plugins:
+                fields = vars(plugin) | {"schema": json.dumps(plugin.schema)}
+                response.plugins.add(queue=pool.queue, **fields)
+        return response
 
     @blocking
     def GetOperation(self, request: lro.GetOperationRequest) -> lro.Operation:
@@ -153,11 +162,11 @@ class JobService(JobServiceServicer):
             yield status
             started = time.monotonic()
             while not status.outcome:
-                age = min(1, (time.monotonic() - started) / 200)
+                age = min(1, (time.monotonic() - started) / 100)
                 crowd = self._watchers / _POLLS_A_SECOND * random.uniform(0.5, 1.5)
-                await asyncio.sleep(max(_POLL_SECONDS, age, crowd))
+                await asyncio.sleep(max(age, crowd))
                 try:
-                    latest = await asyncio.to_thread(self._jobs.status, status.job)
+                    latest = await asyncio.to_thread(self._jobs.glance, status.job)
                 except UnavailableError as error:
                     latest = replace(status, obstacle=str(error))
                 if latest != status:

@@ -81,8 +81,8 @@ def _offers(pools: Sequence[Pool], names: Mapping[str, str]) -> list[tuple[Pool,
         known = {plugin.name for plugin in everything if plugin.kind == kind}
         if name not in known:
             raise registry.unknown_plugin(kind, name, known)
-    offers = [(pool, [p for p in pool.plugins if names.get(p.kind) == p.name]) for pool in pools]
-    complete = [(pool, plugins) for pool, plugins in offers if len(plugins) >= len(names)]
+    offers = [(pool, _named(pool, names)) for pool in pools]
+    complete = [(pool, plugins) for pool, plugins in offers if len(plugins) == len(names)]
     if not complete:
         wanted = ", ".join(f"{kind} {name}" for kind, name in names.items())
         raise NotFoundError(f"no worker has all of these plugins: {wanted}")
@@ -90,6 +90,12 @@ def _offers(pools: Sequence[Pool], names: Mapping[str, str]) -> list[tuple[Pool,
     if not sound:
         raise PluginError(next(plugin.error for plugin in complete[0][1] if plugin.error))
     return sound
+
+
+def _named(pool: Pool, names: Mapping[str, str]) -> list[PluginInfo]:
+    """Of two plugins with one name, the first is the one that counts."""
+    found = {p.kind: p for p in reversed(pool.plugins) if names.get(p.kind) == p.name}
+    return [found[kind] for kind in names if kind in found]
 
 
 def _check_settings(plugins: Sequence[PluginInfo], settings: Mapping[str, Any]) -> None:

@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 
 import grpc
 from google.longrunning import operations_pb2_grpc
@@ -61,7 +61,7 @@ async def _serve(
     settings, stopping = backend.settings, threading.Event()
     loop = asyncio.get_running_loop()
     loop.set_default_executor(ThreadPoolExecutor(_THREADS))
-    server, healthy = _build(backend)
+    server, healthy = _build(backend, stopping)
     try:
         if credentials:
             port = server.add_secure_port(settings.listen, credentials)
@@ -98,11 +98,12 @@ async def _serve(
 def _import_tasks() -> None:
     """Spare the first caller the wait."""
     for name in tasks.MODULES:
-        with suppress(ImportError):
-            tasks.find(name)
+        tasks.find(name)
 
 
-def _build(backend: Backend) -> tuple[grpc.aio.Server, health.aio.HealthServicer]:
+def _build(
+    backend: Backend, stopping: threading.Event
+) -> tuple[grpc.aio.Server, health.aio.HealthServicer]:
     server = grpc.aio.server(
         interceptors=[Guard(backend.settings)],
         options=[
@@ -114,7 +115,7 @@ def _build(backend: Backend) -> tuple[grpc.aio.Server, health.aio.HealthServicer
     )
     jobs, healthy = JobService(backend), health.aio.HealthServicer()
     storage_pb2_grpc.add_StorageServiceServicer_to_server(StorageService(backend), server)
-    search_pb2_grpc.add_SearchServiceServicer_to_server(SearchService(backend), server)
+    search_pb2_grpc.add_SearchServiceServicer_to_server(SearchService(backend, stopping), server)
     jobs_pb2_grpc.add_JobServiceServicer_to_server(jobs, server)
     operations_pb2_grpc.add_OperationsServicer_to_server(jobs, server)
     health_pb2_grpc.add_HealthServicer_to_server(healthy, server)

@@ -16,8 +16,7 @@ from mottle.gateway.uploads import Uploads, fingerprint
 from mottle.jobs.backend import Backend
 from mottle.jobs.catalog import MODEL_FILE
 from mottle.jobs.pieces import PIECE_BYTES, LostError, Source
-from mottle.jobs.records import Kind, Resource
-from mottle.models import read_model
+from mottle.jobs.records import Collection, Resource
 from mottle.v1 import storage_pb2 as pb
 from mottle.v1.storage_pb2_grpc import StorageServiceServicer
 
@@ -131,44 +130,44 @@ class StorageService(StorageServiceServicer):
     ) -> AsyncIterator[pb.FileChunk]:
         return _off_the_loop(self._download("labelings", request.name))
 
-    def _create(self, kind: Kind, files: Sequence[pb.File], request_id: str) -> Resource:
-        id = self._catalog.id_for(kind, request_id, fingerprint(files))
-        if existing := Resource.read(self._backend.store, f"{kind}/{id}"):
+    def _create(
+        self, collection: Collection, files: Sequence[pb.File], request_id: str
+    ) -> Resource:
+        id = self._catalog.id_for(collection, request_id, fingerprint(files))
+        if existing := Resource.read(self._backend.store, f"{collection}/{id}"):
             return existing
         source = Source(self._backend.store)
-        with self._backend.exclusion.adding() as flag, source.vouched():
+        with self._backend.exclusion.adding() as flag:
             stored = {file.name: file for file in self._uploads.resolve(files, flag)}
             corpus = Corpus(source.file(stored[file.path]) for file in files)
-            if kind == "models":
-                read_model(corpus.files[0])
             flag.renew()
-            return self._catalog.add(kind, id, [stored[file.name] for file in corpus])
+            return self._catalog.add(collection, id, [stored[file.name] for file in corpus])
 
     def _page(
         self,
-        kind: Kind,
+        collection: Collection,
         request: pb.ListCorporaRequest | pb.ListModelsRequest | pb.ListLabelingsRequest,
     ) -> dict[str, Any]:
-        resources, token = self._catalog.page(kind, request.page_size, request.page_token)
-        return {kind: list(map(_fields, resources)), "next_page_token": token}
+        resources, token = self._catalog.page(collection, request.page_size, request.page_token)
+        return {collection: list(map(_fields, resources)), "next_page_token": token}
 
-    def _download(self, kind: Kind, name: str) -> Iterator[pb.FileChunk]:
+    def _download(self, collection: Collection, name: str) -> Iterator[pb.FileChunk]:
         source = Source(self._backend.store)
         try:
-            for file in self._catalog.files(self._catalog.get(kind, name).manifest):
+            for file in self._catalog.files(self._catalog.get(collection, name).manifest):
                 with source.open(file.pieces) as stream:
-                    if kind == "models":
+                    if collection == "models":
                         yield from _chunks(file.name, stream)
                         continue
                     for path, content in Bundle.read(stream).files.items():
                         yield from _chunks(path, io.BytesIO(content))
         except LostError:
-            self._catalog.get(kind, name)  # it may have been deleted meanwhile
+            self._catalog.get(collection, name)  # it may have been deleted meanwhile
             raise
 
 
 def _fields(resource: Resource) -> dict[str, Any]:
-    return resource.model_dump(exclude={"format", "manifest"})
+    return resource.model_dump(exclude={"format", "manifest"}, exclude_none=True)
 
 
 def _chunks(path: str, stream: IO[bytes]) -> Iterator[pb.FileChunk]:

@@ -1,7 +1,7 @@
 """A plugin whose import lets a test hold a worker inside any stage.
 
 While the file `$GATES/STAGE` exists, steps of that stage wait, each leaving a file that holds its
-process id. The stage `checkpoint` is just after a step's third checkpoint.
+process id. The stage `checkpoint` is just after a step's second checkpoint.
 """
 
 import os
@@ -31,7 +31,7 @@ class Watched:
     def checkpoint(self, snapshot):
         self.context.checkpoint(snapshot)
         self.checkpoints += 1
-        if self.checkpoints == 3:
+        if self.checkpoints == 2:
             wait("checkpoint", self.context)
 
     def resume(self):

@@ -2,8 +2,6 @@
 
 import os
 import signal
-import time
-from pathlib import Path
 
 import numpy as np
 
@@ -28,21 +26,8 @@ class Raises(Prior):
         raise RuntimeError(f"no luck with {os.environ['MOTTLE_S3_SECRET_KEY']}")
 
 
-class Hangs(Prior):
-    """Never returns."""
-
-    def assign(self, sites):
-        _count("hangs")
-        time.sleep(3600)
-
-
 class Crashes(Prior):
     """Takes its process down."""
 
     def assign(self, sites):
-        _count("crashes")
         os.kill(os.getpid(), signal.SIGKILL)
-
-
-def _count(name):
-    Path(os.environ["GATES"], f"{name}.0.{os.getpid()}").touch()

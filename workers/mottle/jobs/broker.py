@@ -63,6 +63,7 @@ class RedisBoard:
             task_publish_retry=False,
             worker_enable_remote_control=False,
             worker_disable_prefetch=True,
+            worker_cancel_long_running_tasks_on_connection_loss=True,  # silences a warning
             accept_content=["json"],
             broker_connection_max_retries=None,
             broker_transport_options={"max_retries": 0, "socket_keepalive": True, **_TIMEOUTS},

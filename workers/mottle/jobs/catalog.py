@@ -6,8 +6,8 @@ from itertools import islice
 
 from mottle.errors import InputError, NotFoundError
 from mottle.jobs.errors import ConflictError
-from mottle.jobs.pieces import LostError, StoredFile
-from mottle.jobs.records import ID, Kind, Manifest, Request, Resource, id_in, new_id
+from mottle.jobs.pieces import LostError, Source, StoredFile
+from mottle.jobs.records import ID, Collection, Manifest, Request, Resource, id_in, new_id
 from mottle.jobs.store import Store
 
 MODEL_FILE = "model.mottle"
@@ -19,33 +19,45 @@ class Catalog:
         self._store = store
 
     def add(
-        self, kind: Kind, id: str, files: Sequence[StoredFile], size: tuple[int, int] | None = None
+        self,
+        collection: Collection,
+        id: str,
+        files: Sequence[StoredFile],
+        size: tuple[int, int] | None = None,
     ) -> Resource:
         """Record a resource, unless it exists. To be called within `Exclusion.adding`.
 
         `size` is the number of files and of bytes to report, if not those of `files`.
         """
+        kind = self._kind_of(files[0]) if collection == "models" else None
         manifest = Manifest.model_construct(files=list(files)).encode()
         digest = hashlib.sha256(manifest).hexdigest()
         count, total = size or (len(files), sum(file.size for file in files))
-        record = Resource(name=f"{kind}/{id}", manifest=digest, file_count=count, size_bytes=total)
+        record = Resource(
+            name=f"{collection}/{id}",
+            manifest=digest,
+            file_count=count,
+            size_bytes=total,
+            kind=kind,
+        )
         self._store.put(f"manifests/{digest}", manifest)
         created = self._store.create(record.name, record.encode())
-        return record if created else self.get(kind, record.name)
+        return record if created else self.get(collection, record.name)
 
-    def get(self, kind: Kind, name: str) -> Resource:
-        resource = Resource.read(self._store, f"{kind}/{id_in(name, kind)}")
+    def get(self, collection: Collection, name: str) -> Resource:
+        resource = Resource.read(self._store, f"{collection}/{id_in(name, collection)}")
         if resource is None:
             raise NotFoundError(f"{name} does not exist")
         return resource
 
-    def page(self, kind: Kind, size: int, token: str) -> tuple[list[Resource], str]:
-        ids, token = page_of_ids(self._store, kind, size, token)
-        return list(filter(None, (Resource.read(self._store, f"{kind}/{id}") for id in ids))), token
+    def page(self, collection: Collection, size: int, token: str) -> tuple[list[Resource], str]:
+        ids, token = page_of_ids(self._store, collection, size, token)
+        resources = (Resource.read(self._store, f"{collection}/{id}") for id in ids)
+        return list(filter(None, resources)), token
 
-    def delete(self, kind: Kind, name: str) -> None:
+    def delete(self, collection: Collection, name: str) -> None:
         """Remove the name. The next sweep frees whatever nothing else refers to."""
-        self._store.delete([self.get(kind, name).name])
+        self._store.delete([self.get(collection, name).name])
         self.request_sweep()
 
     def request_sweep(self) -> None:
@@ -66,6 +78,16 @@ class Catalog:
         if request.fingerprint != fingerprint:
             raise ConflictError(f"request id {request_id[:100]!r} was used for a different request")
         return request.id
+
+    def _kind_of(self, model: StoredFile) -> str:
+        """Check a model's note. Its arrays, which may be large, are left to whoever uses it."""
+        from mottle.bundle import Bundle  # these load NumPy
+        from mottle.models import recorded_plugins
+
+        source = Source(self._store)
+        with source.vouched(), source.open(model.pieces) as stream:
+            recorded_plugins(source.file(model))
+            return str(Bundle.read(stream).note["kind"])
 
 
 def page_of_ids(store: Store, folder: str, size: int, token: str) -> tuple[list[str], str]:

@@ -92,6 +92,15 @@ class Jobs:
         if outcome := self.outcome(job.id):
             final = {"OK": State.SUCCEEDED, "CANCELLED": State.CANCELLED}
             return Status(job, final.get(outcome.code, State.FAILED), outcome)
+        return self._on_the_board(job)
+
+    def glance(self, job: Job) -> Status:
+        """`status` for those who ask often. While a step is leased it spares the store, and so
+        may be a moment late with a cancellation."""
+        status = self._on_the_board(job)
+        return status if status.running else self.status(job)
+
+    def _on_the_board(self, job: Job) -> Status:
         try:
             tables = (f"leases/{job.id}", f"news/{job.id}", f"workers/{job.queue}")
             leases, news, workers = self._board.read(*tables)

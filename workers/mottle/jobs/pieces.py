@@ -5,7 +5,7 @@ import uuid
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import lru_cache, partial
 from itertools import accumulate
 from typing import IO, TYPE_CHECKING, NamedTuple, cast
 
@@ -48,13 +48,14 @@ class Source:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._trouble: Exception | None = None
+        self._fetch_input = lru_cache(1)(self._fetch)  # readers open a file to sniff, then to read
 
     def open(self, pieces: Sequence[Piece]) -> IO[bytes]:
         """A seekable stream that fetches a piece when it is first read from."""
         return io.BufferedReader(_Reader(self._fetch, pieces))
 
     def file(self, stored: StoredFile) -> File:
-        return File(stored.name, stored.size, partial(self.open, stored.pieces), stored.sha256)
+        return File(stored.name, stored.size, partial(self._open_input, stored), stored.sha256)
 
     @contextmanager
     def vouched(self) -> Iterator[None]:
@@ -74,6 +75,9 @@ class Source:
         except Exception as error:
             self._trouble = error
             raise
+
+    def _open_input(self, stored: StoredFile) -> IO[bytes]:
+        return io.BufferedReader(_Reader(self._fetch_input, stored.pieces))
 
     def _fetch(self, piece: Piece) -> bytes:
         with self.watched():

@@ -27,7 +27,7 @@ from mottle.jobs.pieces import Piece, StoredFile
 from mottle.jobs.store import Store
 from mottle.registry import PluginInfo
 
-Kind = Literal["corpora", "models", "labelings"]
+Collection = Literal["corpora", "models", "labelings"]
 
 ID = re.compile(r"[0-9a-z-]{1,64}")
 
@@ -78,6 +78,8 @@ class Resource(Record):
     manifest: str
     file_count: int
     size_bytes: int
+    kind: str | None = None
+    """Of a model."""
     create_time: datetime = Field(default_factory=now)
 
 

@@ -6,7 +6,7 @@ from typing import get_args
 
 from mottle.jobs.catalog import SWEEP_REQUESTS
 from mottle.jobs.exclusion import Exclusion
-from mottle.jobs.records import Job, Kind, Manifest, Resource
+from mottle.jobs.records import Collection, Job, Manifest, Resource
 from mottle.jobs.store import Entry, Store
 
 KEEP_SECONDS = 24 * 3600
@@ -73,7 +73,7 @@ class _Survey:
 
     def _roots(self, renew: Callable[[], None]) -> list[Job | Resource]:
         roots = []
-        for folder in ("active", *get_args(Kind)):
+        for folder in ("active", *get_args(Collection)):
             for entry in self._store.scan(f"{folder}/"):
                 renew()
                 if entry not in self._records:

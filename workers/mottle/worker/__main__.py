@@ -7,7 +7,6 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import asdict
 from multiprocessing.connection import Connection
 from queue import SimpleQueue
@@ -28,6 +27,8 @@ log = logging.getLogger("mottle.worker")
 
 _REPLAYS = 8
 """How many jobs' plans are kept, to be continued without being replayed from the start."""
+_REPLAY_SECONDS = 300
+"""A plan that is left alone for longer gives way to the next, as a large one takes much memory."""
 _REPORT_SECONDS = 0.05
 
 
@@ -49,7 +50,9 @@ class Service:
         id = job["id"]
         replay = self._replays.pop(id, None) or Replay(self._backend, Job(**job))
         step = replay.next_step(set(leased))
-        self._replays = dict([*self._replays.items(), (id, replay)][-_REPLAYS:])
+        oldest = time.monotonic() - _REPLAY_SECONDS
+        kept = [(each, other) for each, other in self._replays.items() if other.looked > oldest]
+        self._replays = dict([*kept, (id, replay)][-_REPLAYS:])
         return step
 
     def run(self, job: dict[str, Any], key: str, threads: int) -> object:
@@ -109,8 +112,7 @@ def main() -> None:
     unloaded = list(tasks.MODULES)
     while True:
         while unloaded and requests.empty():  # imports are done while no job waits for them
-            with suppress(ImportError):
-                tasks.find(unloaded.pop(0))
+            tasks.find(unloaded.pop(0))
         service._answer(*requests.get())
 
 

@@ -85,6 +85,7 @@ class Child:
         ours, theirs = socket.socketpair()
         threads = str(self._settings.threads)
         limits = dict.fromkeys(("OMP_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), threads)
+        limits["OPENBLAS_NUM_THREADS"] = "1"  # steps hold it to one, so a pool would only idle
         inherited = {name: value for name, value in os.environ.items() if name != "MOTTLE_TOKEN"}
         with theirs:
             self._process = subprocess.Popen(
@@ -92,7 +93,7 @@ class Child:
                 stdin=subprocess.DEVNULL,
                 env=limits | inherited,
                 pass_fds=[theirs.fileno()],
-                start_new_session=True,
+                process_group=0,
             )
         self._connection = Connection(ours.detach())
         self._patience = max(self._settings.stall_seconds, _START_SECONDS)

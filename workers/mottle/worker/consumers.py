@@ -1,12 +1,13 @@
 """The two ways in which messages reach a worker: through Celery, or within an embedded server."""
 
+import signal
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from queue import Empty
 
-from mottle.errors import InputError
+from mottle.errors import InputError, MottleError
 from mottle.jobs.backend import Backend
 from mottle.jobs.board import MemoryBoard
 from mottle.jobs.errors import UnavailableError
@@ -37,7 +38,7 @@ def embedded_worker(backend: Backend) -> Iterator[None]:
 
 def run_celery_worker(backend: Backend) -> None:
     """Consume until SIGTERM or Ctrl-C."""
-    from celery import signals
+    from celery.worker import state
 
     from mottle.jobs.broker import LOOK, RedisBoard, celery_queue
 
@@ -65,28 +66,32 @@ def run_celery_worker(backend: Backend) -> None:
         stuck = silence > 3 * settings.lease_seconds and not supervisor.stopping.is_set()
         return f"no message consumed for {silence:.0f} seconds" if stuck else None
 
+    def stop(*_: object) -> None:
+        supervisor.stop(settings.grace_seconds)
+        state.should_stop = 0
+
+    board.celery.set_default()
     board.celery.task(name=LOOK)(look)
-    signals.setup_logging.connect(lambda **_: None, weak=False)  # keeps the JSON logs
-    signals.worker_shutting_down.connect(
-        lambda **_: supervisor.stop(settings.grace_seconds), weak=False
-    )
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, stop)
     try:
         supervisor.start()
         ready = Readiness(backend.check, supervisor.stopping)
         serve_monitor(settings.monitor_listen, live=live, ready=ready)
         repeat(ping, settings.lease_seconds / 4, supervisor.stopping)
         # The solo pool takes no message while `look` blocks, which it does until a slot is free.
-        board.celery.Worker(
+        # Unlike Celery's `Worker`, its controller leaves the logs and the signals alone.
+        board.celery.WorkController(
             hostname=supervisor.name,
             queues=[celery_queue(settings.queue), celery_queue(own_queue)],
             pool_cls="solo",
             concurrency=1,
-            quiet=True,
-            redirect_stdouts=False,
             without_gossip=True,
             without_mingle=True,
             without_heartbeat=True,
         ).start()
+        if not supervisor.stopping.is_set():
+            raise MottleError("Celery stopped consuming; the log has the cause")
     finally:
         supervisor.stop(settings.grace_seconds)
         supervisor.close()

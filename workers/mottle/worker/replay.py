@@ -27,6 +27,7 @@ class Replay:
         self.backend, self.store, self.job = backend, backend.store, job
         self.source = Source(self.store)
         self.receipts: dict[str, Receipt] = {}
+        self.looked = time.monotonic()
         self._pending: dict[str, Step] = {}
         self._batch_size = 0
         self._results: Sequence[Step] | None = None
@@ -38,6 +39,7 @@ class Replay:
 
     def next_step(self, leased: Collection[str]) -> Ready | None:
         """The first step with no output that nobody is running."""
+        self.looked = time.monotonic()
         while self._results is None:
             for key, step in list(self._pending.items()):
                 if key not in leased and not self._collect(step):
