@@ -64,13 +64,15 @@ def average(chain: Chain, sweeps: int, advance: Callable[[float], None]) -> Aver
 
 def normalised(counts: Floats) -> Floats:
     """Rows that sum to 1."""
-    return np.asarray(counts / counts.sum(axis=-1, keepdims=True), np.float32)
+    totals = np.einsum("...k->...", counts)  # quicker than sum() on short rows
+    return np.asarray(counts / totals[..., None], np.float32)
 
 
 def membership(tokens: Tokens) -> "sparse.csr_array[np.float32]":
     """(S, D): the prior of each site's documents."""
     sites, width = tokens.weights.shape
-    rows = np.arange(0, sites * width + 1, width, np.int32 if sites * width < 2**31 else np.int64)
+    index_type = np.int32 if sites * width < 2**31 else np.int64
+    rows = np.arange(0, sites * width + 1, width, dtype=index_type)
     entries = (
         np.ravel(tokens.weights).astype(np.float32, copy=False),
         tokens.candidates.ravel(),
