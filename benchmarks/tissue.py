@@ -1,21 +1,24 @@
 """Points: quality and speed beside k-means on neighbourhoods, and growth with size.
 
-`python -m benchmarks.tissue` runs all three parts; name `quality`, `speed` or `growth` for one.
+`python -m benchmarks.tissue` runs all parts; name `real`, `simulated`, `speed` or `growth` for one.
 """
 
 import sys
 import tempfile
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
 import mottle
 from benchmarks.harness import MOTTLE, Cost, data, print_table, process_cost, score
 from benchmarks.tissue_kmeans import cluster
+from mottle import gibbs
 from mottle.discovery.points.model import tokens_of
-from mottle.discovery.points.niches import Neighbourhoods
 from mottle.discovery.points.tissue import arrange
 from mottle.parallel import available_threads
 from mottle.registry import Plugins, configure
@@ -23,48 +26,63 @@ from tests.points.tissues import TISSUES, blobs, simulate
 
 SEEDS = range(3)
 KMEANS = [sys.executable, "-m", "benchmarks.tissue_kmeans"]
+HEADER = [
+    *("Data", "Cells", "Topics", "k-means, 60 neighbours", "k-means, Mottle's neighbourhoods"),
+    *("Mottle", "Mottle, auto", "Topics chosen"),
+]
+
+Case = tuple[pd.DataFrame, Callable[[np.ndarray], float]]
+"""A table, and what scores a labeling of it."""
 
 
-def niches(table: pd.DataFrame, count: int, scale: float, seed: int) -> np.ndarray:
-    """k-means on exactly Mottle's neighbourhoods: its start, with no sampler."""
-    words, groups = (pd.factorize(table[name], sort=True)[0] for name in ("cell_type", "sample"))
+def on_our_neighbourhoods(table: pd.DataFrame, count: int, scale: float, seed: int) -> np.ndarray:
+    """k-means on exactly Mottle's features: its prior's weights, at the scale that it chose."""
+    words, groups = (pd.factorize(table[name])[0] for name in ("cell_type", "sample"))
     positions = table.filter(["x", "y", "z"]).to_numpy(float)
     samples = [sample for _, sample in arrange(positions, None, words, groups)]
-    plugins = Plugins({"prior": "neighbourhood"}, {"prior": configure("prior", "neighbourhood", {})})
-    around = Neighbourhoods(tokens_of(samples, words.max() + 1, scale, 1, plugins))
-    found = around.niches(count, np.random.default_rng(seed), tries=3)
+    prior = configure("prior", "neighbourhood", {})
+    plugins = Plugins({"prior": "neighbourhood"}, {"prior": prior})
+    tokens = tokens_of(samples, words.max() + 1, scale, 1, plugins)
+    documents, kinds = gibbs.membership(tokens), np.eye(tokens.n_words, dtype=np.float32)
+    mixes = gibbs.normalised(documents @ (documents.T @ kinds[tokens.words[:, 0]]))
+    found = KMeans(count, random_state=seed).fit_predict(mixes)
     return found[np.argsort(np.concatenate([sample.rows for sample in samples]))]
 
 
-def labelings(table: pd.DataFrame, count: int, seed: int) -> list[np.ndarray]:
-    result = mottle.discover(table, topics=count, seed=seed)
-    start = niches(table, count, result.run["summary"]["scale"], seed)
-    return [cluster(table, count, seed), start, result.table["topic"].to_numpy()]
+def compare(name: str, count: int, cases: Iterable[Case]) -> list[object]:
+    scores, chosen = [], []
+    for seed, (table, judge) in enumerate(cases):
+        ours, auto = (mottle.discover(table, topics=each, seed=seed) for each in (count, "auto"))
+        labelings = [
+            cluster(table, count, seed),
+            on_our_neighbourhoods(table, count, ours.run["summary"]["scale"], seed),
+            *(pd.read_csv(r.folder / "labels.csv", usecols=["topic"]).topic for r in (ours, auto)),
+        ]
+        scores.append(list(map(judge, labelings)))
+        chosen.append(str(auto.run["summary"]["topics"]))
+    means = [f"{mean:.3f}" for mean in np.mean(scores, axis=0)]
+    return [name, f"{len(table):,}", count, *means, ", ".join(chosen)]
 
 
-def quality(scratch: Path) -> None:
-    def real(name: str) -> list[object]:
+def real(scratch: Path) -> None:
+    def row(name: str) -> list[object]:
         def judge(topics: np.ndarray) -> float:
             pd.DataFrame({"topic": topics}).to_csv(scratch / "labels.csv", index=False)
             truth = data() / f"tissue/{name}-truth.csv"
             return score("points", scratch / "labels.csv", truth)["ari"]
 
-        table = pd.read_csv(data() / f"tissue/{name}.csv")
-        scores = [list(map(judge, labelings(table, 4, seed))) for seed in SEEDS]
-        return [name, f"{len(table):,}", 4, *np.mean(scores, axis=0)]
+        return compare(name, 4, [(pd.read_csv(data() / f"tissue/{name}.csv"), judge)] * len(SEEDS))
 
-    def simulated(name: str) -> list[object]:
-        scores, count = [], TISSUES[name]["regions"]
-        for seed in SEEDS:
-            table, truth = simulate(**TISSUES[name], seed=seed)
-            scores.append([adjusted_rand_score(truth, each) for each in labelings(table, count, seed)])
-        return [f"simulated: {name}", f"{len(table):,}", count, *np.mean(scores, axis=0)]
+    print_table("Real tissue: ARI, mean of three seeds", HEADER, map(row, ("spleen", "starmap")))
 
-    print_table(
-        "Tissue: ARI, mean of three seeds",
-        ["Data", "Cells", "Topics", "k-means, 60 neighbours", "Mottle's start", "Mottle"],
-        (real(name) if name not in TISSUES else simulated(name) for name in ["spleen", "starmap", *TISSUES]),
-    )
+
+def simulated(_: Path) -> None:
+    def row(name: str) -> list[object]:
+        tissues = (simulate(**TISSUES[name], seed=seed) for seed in SEEDS)
+        cases = ((table, partial(adjusted_rand_score, truth)) for table, truth in tissues)
+        return compare(name, TISSUES[name]["regions"], cases)
+
+    print_table("Simulated tissue: ARI, mean of three tissues", HEADER, map(row, TISSUES))
 
 
 def discover(path: Path, scratch: Path, threads: int) -> Cost:
@@ -109,7 +127,7 @@ def growth(scratch: Path) -> None:
 
 
 def main(names: list[str] | None = None) -> None:
-    parts = {part.__name__: part for part in (quality, speed, growth)}
+    parts = {part.__name__: part for part in (real, simulated, speed, growth)}
     with tempfile.TemporaryDirectory() as scratch:
         for name in names or parts:
             parts[name](Path(scratch))

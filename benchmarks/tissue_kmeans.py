@@ -16,7 +16,9 @@ def cluster(table: pd.DataFrame, count: int, seed: int, threads: int = -1) -> np
     positions = table.filter(["x", "y", "z"]).to_numpy(float)
     mixes = np.zeros((len(table), len(names)), np.float32)
     for rows in table.groupby("sample").indices.values():
-        _, nearest = cKDTree(positions[rows]).query(positions[rows], 60, workers=threads)
+        _, nearest = cKDTree(positions[rows]).query(
+            positions[rows], min(60, len(rows)), workers=threads
+        )
         pairs = np.arange(len(rows))[:, None] * len(names) + types[rows][nearest]
         counts = np.bincount(pairs.ravel(), minlength=len(rows) * len(names))
         mixes[rows] = counts.reshape(len(rows), -1)

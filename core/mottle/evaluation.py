@@ -87,7 +87,9 @@ def evaluate(
         usual, notices = {"void", ""}, []
     left_out = {str(name).casefold() for name in (usual if void is None else void)}
     if ignored := sorted({name for _, name in tally if name.casefold() in left_out}):
-        notices.append(f"left out as void: {', '.join(name or 'empty cells' for name in ignored)}")
+        count = sum(count for (_, name), count in tally.items() if name in ignored)
+        names = ", ".join(name or "empty cells" for name in ignored)
+        notices.append(f"{count:,} of {tally.total():,} left out as void: {names}")
     kept = Counter({pair: count for pair, count in tally.items() if pair[1] not in ignored})
     return replace(score(kept, by_name=by_name), notices=notices)
 

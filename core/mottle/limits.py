@@ -6,8 +6,9 @@ MAX_ITEMS = 5_000_000
 MAX_PIXELS = 250_000_000
 """Pixels in one image or frame."""
 MAX_IMAGE_TOPICS = 255
-"""Topics in a label image, which holds one byte a pixel."""
+"""Topics of `discover`: a label image holds one byte a pixel."""
 MAX_TOPICS = 10_000
+"""Topics of text."""
 MAX_WORDS = 20_000
 """Visual words in a codebook."""
 MAX_TOKENS = 500_000_000
@@ -32,6 +33,11 @@ MAX_SAMPLE_VALUES = 2**22
 MAX_TERMS = 5_000_000
 """Terms in a vocabulary of text."""
 MAX_EXPANSION = 200
-"""How many times its own size an archive may expand to."""
+"""How many times its own size an archive or a compressed table may expand to."""
 FREE_EXPANSION = 256 * 2**20
 """Bytes that any archive may expand to, however small it is."""
+
+
+def expansion(size: int) -> int:
+    """The most bytes that a compressed file of `size` bytes may expand to."""
+    return max(MAX_EXPANSION * size, FREE_EXPANSION)

@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from mottle.corpus import Corpus, check_name
+from mottle.corpus import Corpus, File, check_name
 from mottle.errors import InputError
 
 if TYPE_CHECKING:
@@ -105,10 +105,25 @@ class Result:
 
     @property
     def table(self) -> "DataFrame":
-        """labels.csv: one row for each point, text or classified item."""
+        """labels.csv: one row for each point, text or classified item.
+
+        Text such as `NA`, `007` or `-/-` is as the input had it.
+        """
         import pandas as pd
 
-        return pd.read_csv(self.folder / "labels.csv", keep_default_na=False, na_values=[""])
+        from mottle.readers.tables import GUARDED, read_table
+
+        path = self.folder / "labels.csv"
+        written = read_table(File.from_path(path))
+        texts: dict[Any, type[str]] = {
+            index: str
+            for index, (_, column) in enumerate(written.items())
+            if column.str.match(rf"0\d|{GUARDED}").any()
+        }
+        table = pd.read_csv(path, dtype=texts, keep_default_na=False, na_values=[""])
+        for name in table.columns[list(texts)]:
+            table[name] = table[name].str.replace(GUARDED, r"\1", regex=True)
+        return table
 
 
 class _LabelImages(Mapping[str, "Bytes"]):

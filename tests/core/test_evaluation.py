@@ -95,7 +95,8 @@ def test_rows_are_scored_against_a_file_or_a_column(tmp_path, cli):
     (tmp_path / "labels.csv").write_text("x,zone,topic\n1,NA,1\n1,NA,1\n2,B,0\n3,void,1\n")
     (tmp_path / "truth.csv").write_text("anything\nNA\nNA\nB\nvoid\n")
     status, out, err = cli("evaluate", tmp_path, "--truth", tmp_path / "truth.csv", "--json")
-    assert (status, err) == (0, "left out as void: void\n")
+    assert status == 0
+    assert err.endswith(" left out as void: void\n")
     assert json.loads(out)["classes"]["NA"]["topic"] == "1"
     assert "ARI 1.0000" in cli("evaluate", tmp_path, "--column", "zone")[1]
     (tmp_path / "truth.csv").write_text("region\nB\n")

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from mottle import limits
 from mottle.corpus import File
 from mottle.errors import InputError
-from mottle.readers.tables import as_numbers, find_column, is_table, read_table, to_csv
+from mottle.readers.tables import as_numbers, as_text, find_column, is_table, read_table, to_csv
 
 CLEAN = "x µm,y,type\n1,-2,NA\n3,4,007\n5,6,naïve T\n"
 CELLS = [["1", "-2", "NA"], ["3", "4", "007"], ["5", "6", "naïve T"]]
@@ -114,6 +114,17 @@ def test_expansion_is_limited(content, monkeypatch):
     monkeypatch.setattr(limits, "MAX_TABLE_BYTES", 10**5)
     with pytest.raises(InputError, match="more than 100,000 bytes"):
         read(content)
+
+
+def test_parquet_keeps_its_types():
+    frame = pd.DataFrame({"n": [1, 2], "text": ["a", None], "kind": pd.Categorical(["u", "u"])})
+    table = read(frame.assign(shape=[[1.0], []]).to_parquet())
+    assert table["n"].tolist() == [1, 2]
+    assert [as_text(table[name]).to_pylist() for name in ("text", "kind", "shape")] == [
+        ["a", ""],
+        ["u", "u"],
+        ["[1.0]", "[]"],
+    ]
 
 
 def test_missing_numbers_are_nan():

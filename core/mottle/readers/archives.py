@@ -118,8 +118,8 @@ class _Allowance:
     """How far an archive may still expand, in bytes and in members."""
 
     def __init__(self, archive: File) -> None:
-        self._name, self._members = archive.name, 0
-        self.most = self.left = max(limits.MAX_EXPANSION * archive.size, limits.FREE_EXPANSION)
+        self._members = 0
+        self.most = self.left = limits.expansion(archive.size)
 
     def spend(self, size: int) -> None:
         self.left -= size

@@ -5,7 +5,7 @@ import chardet
 from mottle.errors import InputError
 
 # A longer list makes short Western text, such as a header with "µm", pass for something else.
-_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 _WINDOWS = ("cp1252", "cp1251", "gb18030", "cp932")
 
 

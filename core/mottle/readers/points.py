@@ -37,8 +37,12 @@ _SAMPLES = [
 ]
 _FIELDS = [
     f"{name} {suffix}"
-    for name in ("fov", "roi", "core", "slice", "patient", "donor", "batch", "orig.ident")
-    for suffix in ("", "id")
+    for name in (
+        *("fov", "roi", "core", "tma core", "slice", "bregma", "well", "file", "acquisition"),
+        *("patient", "donor", "subject", "specimen", "case", "animal", "mouse", "replicate"),
+        *("batch", "dataset", "orig.ident"),
+    )
+    for suffix in ("", "id", "name")
 ]
 """These tell samples apart only where they overlap: side by side, they are tiles of one."""
 
@@ -102,7 +106,7 @@ def find_points(table: "DataFrame", name: str, given: Columns, liked: Columns) -
             f"in {len(table):,} rows; name a column of at most {limits.MAX_CATEGORIES:,} "
             "recurring categories with `category`"
         )
-    times = as_numbers(table[found["time"]], name) if found["time"] else None
+    times = _times(table[found["time"]], name) if found["time"] else None
     columns = {role: each for role, each in (found | {"sample": ",".join(samples)}).items() if each}
     return Points(positions, times, categories, _combined(table, samples), columns)
 
@@ -143,6 +147,20 @@ def _holds_numbers(column: "Series[Any]") -> bool:
     return 2 * sum(map(is_number, rows)) > len(rows)
 
 
+def _times(column: "Series[Any]", name: str) -> Floats:
+    """Numbers, or dates and times in ISO form."""
+    try:
+        return as_numbers(column, name)
+    except InputError as error:
+        import pandas as pd
+
+        try:
+            dates = pd.to_datetime(as_text(column).to_pandas(), format="ISO8601", utc=True)
+        except ValueError:
+            raise InputError(f'{error}; to ignore the column, set `time` to ""') from None
+        return np.asarray((dates - dates.min()).dt.total_seconds())
+
+
 def _sample_columns(
     table: "DataFrame", name: str, given: Columns, liked: Columns, positions: Floats
 ) -> list[str]:
@@ -176,7 +194,10 @@ def _area(positions: Floats, groups: Coded) -> float:
 
 def _coded(column: "Series[Any]") -> Coded:
     distinct = as_text(column).dictionary_encode()
-    written = [unicodedata.normalize("NFC", each) for each in distinct.dictionary.to_pylist()]
+    written = [
+        unicodedata.normalize("NFC", each).replace("\N{NO-BREAK SPACE}", " ")
+        for each in distinct.dictionary.to_pylist()
+    ]
     names, codes = np.unique(np.array(written, object), return_inverse=True)
     return Coded(codes.astype(np.int32)[np.asarray(distinct.indices)], names.tolist())
 
@@ -210,7 +231,10 @@ def _read_anndata(file: File) -> "DataFrame":
         import h5py
         from anndata.io import read_elem
     except ImportError:
-        raise InputError(f"{file.name}: reading AnnData needs `mottle[anndata]`") from None
+        raise InputError(
+            f"{file.name}: reading AnnData needs an extra: in Mottle's checkout, run "
+            'pip install ".[anndata]"'
+        ) from None
     size = 0
 
     def read(path: str) -> Any:

@@ -29,6 +29,8 @@ _SEPARATORS = "\t;,|"
 """Of two that fit equally the earlier wins, since commas also occur in numbers."""
 _NUMBER = r"^[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?$|^-inf$"
 _FORMULA = r"[\t\r]|\s*[=+@-]"
+GUARDED = f"^'({_FORMULA})"
+"""The start of text that `to_csv` has put an apostrophe in front of."""
 _MISSING = r"^(|-|na|n/a|#n/a|nan|null|none)$"
 
 
@@ -44,7 +46,7 @@ def read_table(file: File, *, header: bool = True) -> "DataFrame":
     content = expanded(file)
     try:
         if content[:4] == b"PAR1" and b"\0" in content[:1024]:
-            table = _read_parquet(content, file.name)
+            table = _read_parquet(content, file)
         else:
             content = decode_text(content, file.name).encode()
             table = _read_delimited(content, file.name, header)
@@ -126,7 +128,7 @@ def to_csv(table: "DataFrame | dict[str, Any]", *, header: bool = True) -> bytes
 
 def unguarded(text: pa.Array) -> pa.Array:
     """Text as it was before `to_csv` put an apostrophe in front of it."""
-    return pc.replace_substring_regex(text, f"^'({_FORMULA})", r"\1")
+    return pc.replace_substring_regex(text, GUARDED, r"\1")
 
 
 def _lines(columns: Sequence[pa.Array]) -> bytes:
@@ -139,6 +141,8 @@ def _lines(columns: Sequence[pa.Array]) -> bytes:
 
 
 def _field(column: pa.Array, *, alone: bool) -> pa.Array:
+    if pa.types.is_dictionary(column.type) and not column.null_count:
+        return _field(column.dictionary, alone=alone).take(column.indices)
     text = _strings(column)
     if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
         return text
@@ -177,7 +181,7 @@ def _matches(text: pa.Array, pattern: str) -> pa.Array:
 
 def expanded(file: File) -> bytes:
     """The file's bytes, decompressed if they are gzip, bzip2, xz or Zstandard."""
-    _check_size(file.size, file.name)
+    _check_size(file.size, file)
     content = file.read()
     if content.startswith(b"\xfd7zXZ"):
         stream = lzma.LZMAFile(io.BytesIO(content))  # noqa: SIM115  (closed below)
@@ -190,28 +194,43 @@ def expanded(file: File) -> bytes:
         with stream:
             while chunk := stream.read(2**22):
                 whole.write(chunk)
-                _check_size(whole.tell(), file.name)
+                _check_size(whole.tell(), file)
     except (OSError, EOFError, lzma.LZMAError) as error:
         raise InputError(f"{file.name} is damaged or cut off: {error}") from error
     return whole.getvalue()
 
 
-def _check_size(size: int, name: str) -> None:
+def _check_size(size: int, file: File) -> None:
     if size > limits.MAX_TABLE_BYTES:
-        raise InputError(f"{name} holds more than {limits.MAX_TABLE_BYTES:,} bytes; split it")
+        raise InputError(f"{file.name} holds more than {limits.MAX_TABLE_BYTES:,} bytes; split it")
+    if size > (most := limits.expansion(file.size)):
+        raise InputError(f"{file.name} expands to more than {most:,} bytes; save it uncompressed")
 
 
-def _read_parquet(content: bytes, name: str) -> pa.Table:
+def _read_parquet(content: bytes, file: File) -> pa.Table:
+    """Repeated text stays coded until it has been measured, as a few bytes can stand for many."""
     from pyarrow.parquet import ParquetFile
 
-    source = ParquetFile(pa.BufferReader(content))
+    plain = ParquetFile(pa.BufferReader(content))
+    schema, layout = plain.schema_arrow, plain.metadata
+    groups = map(layout.row_group, range(layout.num_row_groups))
+    _check_size(sum(group.total_byte_size for group in groups), file)
+    texts = [each.name for each in schema if each.type in {pa.string(), pa.large_string()}]
+    coded = ParquetFile(pa.BufferReader(content), read_dictionary=texts)
     batches, size = [], 0
-    for batch in source.iter_batches():
-        _check_size(size := size + batch.nbytes, name)
-        batches.append(batch)
-    table = pa.Table.from_batches(batches, source.schema_arrow)
+    for batch in coded.iter_batches():
+        _check_size(size := size + sum(map(_decoded_size, batch.columns)), file)
+        batches.append(batch.cast(schema))
+    table = pa.Table.from_batches(batches, schema)
     names = [re.sub(r"^__index_level_\d+__$", "", each).strip() for each in table.column_names]
     return table.rename_columns(names)
+
+
+def _decoded_size(column: pa.Array) -> int:
+    if not pa.types.is_dictionary(column.type):
+        return int(column.nbytes)
+    lengths = pc.binary_length(_strings(column.dictionary)).take(column.indices)
+    return int(column.indices.nbytes + pc.sum(lengths, min_count=0).as_py())
 
 
 class _Layout(NamedTuple):

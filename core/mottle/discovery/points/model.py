@@ -38,7 +38,7 @@ class PointModel(Model):
     kind = "points"
 
     topics: Floats
-    """(K, W): each topic's probability of each category, the largest topic first."""
+    """(K, W): each topic's probability of each category."""
     categories: list[str]
     columns: PointColumns
     """The columns that it was fitted on, which `apply` looks for first."""
@@ -49,7 +49,7 @@ class PointModel(Model):
     def __post_init__(self) -> None:
         if self.topics.shape[1:] != (len(self.categories),):
             raise ValueError("the topics do not match the categories")
-        if not 1 <= len(self.topics) <= limits.MAX_TOPICS or not self.categories:
+        if not 1 <= len(self.topics) <= limits.MAX_IMAGE_TOPICS or not self.categories:
             raise ValueError("the number of topics or categories is out of range")
         if not ((self.topics > 0) & (self.topics <= 1)).all():
             raise ValueError("probabilities must be positive and at most 1")

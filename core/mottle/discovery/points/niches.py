@@ -1,5 +1,7 @@
 """Niches: recurring mixes of categories among a point's neighbours. Topics start from them."""
 
+import functools
+
 import numpy as np
 from scipy import sparse
 
@@ -36,9 +38,9 @@ class Neighbourhoods:
         Documents do not inform each other, so the local mix alone is speckled where two topics
         are alike or cells of a type clump. A few rounds of mean-field updates mend that.
         """
-        likelihood = np.ascontiguousarray(topics.T)
-        alone = weighed(local, _EVIDENCE * self._pooled(np.log(likelihood)[self.words]))
-        own, around = likelihood[self.words], self._averaged(alone)
+        own = topics.T.take(self.words, axis=0)
+        alone = weighed(local, _EVIDENCE * self._pooled(np.log(own)))
+        around = self._averaged(alone)
         for _ in range(_ROUNDS):
             around = self._averaged(gibbs.normalised(around**_CONTAGION * own))
         return gibbs.normalised(alone * around**2 * own**_OWN_EVIDENCE)
@@ -47,13 +49,12 @@ class Neighbourhoods:
         """(S,): the niche, of `count`, whose mix of words best explains each site's neighbours."""
         common = np.argsort(-np.bincount(self.words, minlength=self.n_words), kind="stable")
         terms = np.minimum(np.argsort(common), _TERMS)[self.words]
-        documents = self._membership.T @ _one_hot(terms)
-        sizes = self._sizes
+        documents = sparse.csr_array(self._membership.T @ _one_hot(terms) / self._sizes)
         probes = self._membership[rng.permutation(len(terms))[: max(_PROBES, 200 * count)]]
-        mixes = ((probes @ sparse.diags_array(1 / sizes[:, 0])) @ documents).toarray()
+        mixes = (probes @ documents).toarray()
         found = (_cluster(mixes.astype(np.float32), count, rng) for _ in range(tries))
         _, centres = max(found, key=lambda each: each[0])
-        fits = self._membership @ (documents @ np.log(centres).T / sizes)
+        fits = np.asarray(self._membership @ (documents @ np.log(centres).T))
         return np.asarray(fits.argmax(axis=1), np.int32)
 
     def word_counts(self, niches: Integers, count: int, among: Array | slice = _ALL) -> Floats:
@@ -73,7 +74,7 @@ class Neighbourhoods:
         gains = np.zeros(len(_SHARPNESS))
         for held in (folds == fold for fold in range(_FOLDS)):
             counts = self.word_counts(niches, count, ~held) + PSEUDOCOUNT
-            likelihood = gibbs.normalised(counts).T[self.words]
+            likelihood = gibbs.normalised(counts).T.take(self.words, axis=0)
             evidence = self._pooled(np.log(likelihood) * ~held[:, None], held)
             shares, likelihood = counts.sum(axis=1) / counts.sum(), likelihood[held]
             for index, sharpness in enumerate(_SHARPNESS):
@@ -92,7 +93,8 @@ class Neighbourhoods:
 
 def weighed(prior: Floats, evidence: Floats) -> Floats:
     """Bayes' rule on rows, where `evidence` is a log likelihood."""
-    return gibbs.normalised(prior * np.exp(evidence - evidence.max(axis=1, keepdims=True)))
+    peak = functools.reduce(np.maximum, evidence.T)  # `max` is slow on short rows
+    return gibbs.normalised(prior * np.exp(evidence - peak[:, None]))
 
 
 def _cluster(mixes: Floats, count: int, rng: np.random.Generator) -> tuple[float, Floats]:

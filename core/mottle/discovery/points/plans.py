@@ -10,6 +10,7 @@ import numpy as np
 from mottle.applying import ApplyOptions
 from mottle.bundle import Bundle
 from mottle.corpus import File
+from mottle.discovery.fitting import ROUND
 from mottle.discovery.options import DiscoverOptions
 from mottle.discovery.points import reading, writing
 from mottle.discovery.points.learning import FAINT_GAIN, learn
@@ -98,7 +99,8 @@ def _fit(read: Step, options: DiscoverOptions, plugins: Plugins, context: Contex
     )
     columns = PointColumns(**options.model_dump(include=set(PointColumns.model_fields)) | found)
     model = PointModel(learned.topics, categories, columns, inference, plugins.describe())
-    summary = {"topics": len(model.topics), "scale": learned.scale}
+    sweeps = ROUND * len(learned.account["trace"])
+    summary = {"topics": len(model.topics), "scale": learned.scale, "sweeps": sweeps}
     if learned.account["topics"]:
         summary["choice"] = learned.account["topics"]
     bundle = model.to_bundle()

@@ -36,11 +36,13 @@ def read(files: Sequence[File], given: Columns, liked: Columns, context: Context
     if not found:
         raise InputError(f"{next(iter(tables))} has no row with coordinates")
     shards = list(batches(found))
-    counts = sum(np.bincount(each.words, minlength=len(categories)) for each in found)
+    counts = np.bincount(np.concatenate([each.words for each in found]), minlength=len(categories))
     rows, placed = sum(len(points.positions) for points in tables.values()), sum(map(len, found))
     notices = [_columns_notice(points.columns, given) for points in tables.values()]
     if placed < rows:
         notices.append(f"{rows - placed:,} of {rows:,} rows lack a coordinate and get no topic")
+    if categories[0] == "" and counts[0]:
+        notices.append(f"{counts[0]:,} points have no category, and count as one of their own")
     columns = next(iter(tables.values())).columns
     note = {
         "files": {name: points.columns for name, points in tables.items()},
@@ -48,7 +50,7 @@ def read(files: Sequence[File], given: Columns, liked: Columns, context: Context
         "shards": len(shards),
         "samples": names,
         "categories": categories,
-        "counts": np.asarray(counts).tolist(),
+        "counts": counts.tolist(),
         "skipped": skipped,
         "notices": list(filter(None, notices)),
         "summary": {"points": placed, "samples": len(found), "columns": columns},

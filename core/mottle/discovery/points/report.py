@@ -1,11 +1,12 @@
 """report.html for points: what each topic holds, and maps that stay light at any size."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from mottle.arrays import Bytes, Integers
+from mottle.arrays import Array, Bytes, Integers
 from mottle.bundle import Bundle
 from mottle.discovery.points import reading
 from mottle.discovery.points.tissue import SCALES, Sample
@@ -82,7 +83,7 @@ def _describe(
     }
 
 
-def _map(sample: Sample, shown: Integers, topics: Integers) -> Bytes:
+def _map(sample: Sample, shown: Array, topics: Integers) -> Bytes:
     """Dots as wide as a point's room allows, with y pointing down as in a picture."""
     places = sample.positions[shown, :2] - sample.positions[shown, :2].min(axis=0)
     zoom = _MAP_PIXELS / (places.max() or 1)
@@ -92,7 +93,7 @@ def _map(sample: Sample, shown: Integers, topics: Integers) -> Bytes:
     canvas = np.full((rows.max() + reach + 1, columns.max() + reach + 1), len(PALETTE), np.uint16)
     offsets = np.indices((2 * reach + 1,) * 2).reshape(2, -1).T - reach
     colours = topics[shown] % len(PALETTE)
-    for down, across in sorted(offsets.tolist(), key=lambda offset: -np.hypot(*offset)):
-        if np.hypot(down, across) <= radius + 0.8:
+    for down, across in sorted(offsets.tolist(), key=lambda offset: -math.hypot(*offset)):
+        if math.hypot(down, across) <= radius + 0.8:
             canvas[rows + down, columns + across] = colours
     return np.vstack([PALETTE, np.full(3, 255, np.uint8)]).take(canvas, axis=0)

@@ -82,7 +82,7 @@ def arrange(
         points = positions[rows]
         if points.shape[1] == 3 and not np.ptp(points[:, 2]):
             points = points[:, :2]
-        tree = cKDTree(points, leafsize=4)
+        tree = cKDTree(points, leafsize=8, compact_nodes=False)
         rows, points, steps = rows[tree.indices], points[tree.indices], None
         if times is not None:
             steps = _steps(times[rows])

@@ -1,5 +1,6 @@
 """labels.csv: the input's rows and columns, with each point's topic, confidence and mix."""
 
+import io
 import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -16,6 +17,7 @@ from mottle.steps import Context, Step
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+    from pandas.arrays import ArrowExtensionArray
 
 _PARTS = 10_000
 """A share of the mix is kept as a whole number of these."""
@@ -25,7 +27,8 @@ _ADDED = re.compile(r"topic|confidence|mix\d+")
 
 def packed(rows: Integers, mix: Floats) -> Bundle:
     """The output of a label step."""
-    parts = np.rint(mix * _PARTS).astype(np.uint16)
+    scaled = mix * _PARTS
+    parts = np.rint(scaled, out=scaled).astype(np.uint16)
     return Bundle(arrays={"rows": rows, "topics": parts.argmax(axis=1), "parts": parts})
 
 
@@ -39,7 +42,9 @@ def write(files: Sequence[File], read: Step, labelled: Sequence[Step], context: 
                 parts = np.zeros((total, found.shape[1]), np.uint16)
             parts[shard.arrays["rows"]] = found
     table = _input_table([file for file in files if file.name in used], used)
-    return Bundle(files={"labels.csv": b"".join(_chunks(table, parts, context))})
+    text = io.BytesIO()  # unlike a join, this never holds the text twice
+    text.writelines(_chunks(table, parts, context))
+    return Bundle(files={"labels.csv": text.getvalue()})
 
 
 def _input_table(files: Sequence[File], used: dict[str, dict[str, str]]) -> "DataFrame":
@@ -68,15 +73,21 @@ def _input_table(files: Sequence[File], used: dict[str, dict[str, str]]) -> "Dat
 def _chunks(table: "DataFrame", parts: Integers, context: Context) -> Iterator[bytes]:
     import pandas as pd
 
+    shares = pa.array(np.append(np.arange(_PARTS + 1) / _PARTS, np.nan), from_pandas=True)
+
+    def spelled(codes: Integers) -> "ArrowExtensionArray":
+        """Looking a share up is several times faster than printing it."""
+        return pd.arrays.ArrowExtensionArray(pa.DictionaryArray.from_arrays(codes, shares))
+
     height = 1 + _CHUNK_CELLS // (table.shape[1] + parts.shape[1])
     for start in range(0, len(table), height):
         context.advance(start / len(table))
-        rows, mix = table.iloc[start : start + height], parts[start : start + height] / _PARTS
-        unplaced = ~mix.any(axis=1)
-        mix[unplaced] = np.nan
+        rows, mix = table.iloc[start : start + height], parts[start : start + height].T.copy()
+        unplaced = mix.max(axis=0) == 0
+        mix[:, unplaced] = _PARTS + 1
         added = {
-            "topic": pd.arrays.IntegerArray(mix.argmax(axis=1), unplaced),
-            "confidence": mix.max(axis=1),
-            **{f"mix_{topic}": shares for topic, shares in enumerate(mix.T)},
+            "topic": pd.arrays.IntegerArray(mix.argmax(axis=0), unplaced),
+            "confidence": spelled(mix.max(axis=0)),
+            **{f"mix_{topic}": spelled(column) for topic, column in enumerate(mix)},
         }
         yield to_csv(rows.assign(**added), header=start == 0)
