@@ -175,5 +175,5 @@ def _values(option: dict[str, Any]) -> str:
         return ", or ".join(map(_values, option["anyOf"]))
     if "enum" in option:
         return " or ".join(map(str, option["enum"]))
-    bounds = [f"{sign} {option[key]}" for key, sign in _BOUNDS.items() if key in option]
+    bounds = [f"{sign} {option[key]:.12g}" for key, sign in _BOUNDS.items() if key in option]
     return f"{option.get('type', 'JSON')} {' and '.join(bounds)}".strip()
