@@ -3,6 +3,7 @@
 import importlib
 import io
 import tempfile
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +16,7 @@ from mottle import limits
 from mottle.bundle import Bundle
 from mottle.corpus import File
 from mottle.errors import InputError
-from mottle.registry import GROUPS
+from mottle.registry import GROUPS, lacking
 from mottle.result import StrPath
 
 FORMAT = 1
@@ -58,8 +59,11 @@ class Model(ABC):
 
 
 def load(path: StrPath) -> Model:
-    """Open a model file, or the model in a result folder."""
-    return read_model(model_file(path))
+    """Open a model file, or the model in a result folder. Warns of plugins that it would lack."""
+    model = read_model(file := model_file(path))
+    for advice in lacking(recorded_plugins(file)):
+        warnings.warn(advice, stacklevel=2)
+    return model
 
 
 def model_file(model: Model | StrPath) -> File:

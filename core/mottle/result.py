@@ -94,9 +94,9 @@ class Result:
 
     @cached_property
     def model(self) -> "Model":
-        from mottle.models import load
+        from mottle.models import model_file, read_model
 
-        return load(self.folder / "model.mottle")
+        return read_model(model_file(self.folder))
 
     @property
     def labels(self) -> Mapping[str, "Bytes"]:

@@ -29,6 +29,8 @@ _SEPARATORS = "\t;,|"
 """Of two that fit equally the earlier wins, since commas also occur in numbers."""
 _NUMBER = r"^[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?$|^-inf$"
 _FORMULA = r"[\t\r]|\s*[=+@-]"
+_PLAIN = r'^([^\s=+@",;-][^",;\t\r\n]*|-\d+\.?\d*)$'
+"""The usual cell, which needs neither quotes nor an apostrophe."""
 GUARDED = f"^'({_FORMULA})"
 """The start of text that `to_csv` has put an apostrophe in front of."""
 _MISSING = r"^(|-|na|n/a|#n/a|nan|null|none)$"
@@ -147,6 +149,8 @@ def _field(column: pa.Array, *, alone: bool) -> pa.Array:
     if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
         return text
     distinct = text.dictionary_encode()
+    if not alone and pc.all(_matches(distinct.dictionary, _PLAIN)).as_py():
+        return text
     text = distinct.dictionary
     formula = pc.and_not(_matches(text, f"^({_FORMULA})"), _matches(text, _NUMBER))
     text = pc.if_else(formula, pc.utf8_replace_slice(text, 0, 0, "'"), text)

@@ -10,7 +10,9 @@ import jinja2
 from PIL import Image
 
 from mottle.arrays import Bytes
-from mottle.report.palette import css_colour
+from mottle.report.palette import PALETTE, css_colour
+
+BLANK = 255
 
 
 def render(template: str, **values: Any) -> bytes:
@@ -20,8 +22,19 @@ def render(template: str, **values: Any) -> bytes:
 
 def picture(pixels: Bytes, *, exact: bool = False) -> str:
     """A `data:` URL of grey or RGB pixels: a JPEG, or a PNG if `exact`."""
-    stream, kind = io.BytesIO(), "png" if exact else "jpeg"
-    Image.fromarray(pixels).save(stream, kind, quality=80)
+    return _url(Image.fromarray(pixels), "png" if exact else "jpeg")
+
+
+def topic_map(topics: Bytes) -> str:
+    """A `data:` URL of an array of topics in their colours, with white where it is `BLANK`."""
+    image = Image.fromarray(topics)
+    image.putpalette(PALETTE[:BLANK].tobytes() + b"\xff" * 3)
+    return _url(image, "png")
+
+
+def _url(image: Image.Image, kind: str) -> str:
+    stream = io.BytesIO()
+    image.save(stream, kind, quality=80)
     return f"data:image/{kind};base64,{base64.b64encode(stream.getvalue()).decode()}"
 
 

@@ -51,7 +51,7 @@ class Neighbourhoods:
         terms = np.minimum(np.argsort(common), _TERMS)[self.words]
         documents = sparse.csr_array(self._membership.T @ _one_hot(terms) / self._sizes)
         probes = self._membership[rng.permutation(len(terms))[: max(_PROBES, 200 * count)]]
-        mixes = (probes @ documents).toarray()
+        mixes = sparse.csr_array(probes @ documents).toarray()
         found = (_cluster(mixes.astype(np.float32), count, rng) for _ in range(tries))
         _, centres = max(found, key=lambda each: each[0])
         fits = np.asarray(self._membership @ (documents @ np.log(centres).T))

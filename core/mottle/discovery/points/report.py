@@ -10,8 +10,7 @@ from mottle.arrays import Array, Bytes, Integers
 from mottle.bundle import Bundle
 from mottle.discovery.points import reading
 from mottle.discovery.points.tissue import SCALES, Sample
-from mottle.report.page import picture, render
-from mottle.report.palette import PALETTE
+from mottle.report.page import BLANK, render, topic_map
 from mottle.steps import Context, Step
 
 _MAPS = 24
@@ -78,7 +77,7 @@ def _describe(
         "name": name,
         "size": len(sample),
         "shares": (np.bincount(topics, minlength=count) / len(sample)).tolist(),
-        "map": picture(_map(sample, shown, topics), exact=True) if mapped else None,
+        "map": topic_map(_map(sample, shown, topics)) if mapped else None,
         "part": ", ".join(part),
     }
 
@@ -90,10 +89,11 @@ def _map(sample: Sample, shown: Array, topics: Integers) -> Bytes:
     radius = min(0.45 * sample.sites(SCALES[0]).pitch * zoom, 5)
     reach = int(radius + 0.8)
     columns, rows = (places * zoom).astype(int).T + reach
-    canvas = np.full((rows.max() + reach + 1, columns.max() + reach + 1), len(PALETTE), np.uint16)
+    canvas = np.full((rows.max() + reach + 1, columns.max() + reach + 1), BLANK, np.uint8)
     offsets = np.indices((2 * reach + 1,) * 2).reshape(2, -1).T - reach
-    colours = topics[shown] % len(PALETTE)
+    colours = topics[shown].astype(np.uint8)
+    spots = rows * canvas.shape[1] + columns
     for down, across in sorted(offsets.tolist(), key=lambda offset: -math.hypot(*offset)):
         if math.hypot(down, across) <= radius + 0.8:
-            canvas[rows + down, columns + across] = colours
-    return np.vstack([PALETTE, np.full(3, 255, np.uint8)]).take(canvas, axis=0)
+            canvas.put(spots + (down * canvas.shape[1] + across), colours)
+    return canvas
