@@ -151,6 +151,13 @@ def test_gradients_ignore_brightness_and_contrast():
     assert not Gradients().extract(np.full((1, 1, 5, 1), 7.0)).any()
 
 
+def test_gradients_are_aligned_unless_told_otherwise():
+    images = np.zeros((3, 40, 40, 1))
+    images[0, 6:18, 6:14] = images[1, 20:32, 24:32] = images[2, 4:28, 12:28] = 1
+    aligned, plain = (Gradients(align=align).extract(images) for align in (True, False))
+    assert (aligned @ aligned[0]).min() > 0.85 > 0.5 > (plain[1:] @ plain[0]).max()
+
+
 def test_names_stay_text(tmp_path):
     names = {"bar": "<script>", "cross": "=1+1", "ring": "caf\udce9"}
     result = mottle.train(save(tmp_path, IMAGES, [names[each] for each in CLASSES]))

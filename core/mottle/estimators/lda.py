@@ -1,6 +1,5 @@
 """Latent Dirichlet allocation as a scikit-learn transformer."""
 
-from functools import partial
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -14,8 +13,9 @@ from mottle.contracts.samplers import Sampler
 from mottle.errors import InputError
 from mottle.estimators.term_matrix import TermMatrixTransformer
 from mottle.registry import Plugins
-from mottle.text import lda
 from mottle.text.counts import Counts, as_counts, with_values
+from mottle.text.lda import Fit
+from mottle.text.mixes import Mixer, held_out_perplexity
 from mottle.text.options import TopicsOptions
 
 _DEFAULT = TopicsOptions()
@@ -34,7 +34,7 @@ class LDA(TermMatrixTransformer):
     doc_topic_prior, topic_word_prior : float, optional
         The Dirichlet priors alpha and beta: by default 0.1 and 0.01.
     max_iter : int
-        Sweeps over all tokens.
+        Sweeps over all tokens. They start from a draft of the topics, made from a sample.
     n_jobs : int, optional
         Threads, by default one a core. They change no result.
     random_state : int, RandomState or None
@@ -77,11 +77,10 @@ class LDA(TermMatrixTransformer):
         whole = np.floor(matrix.data + np.random.default_rng(seed).random(matrix.nnz))
         if not whole.any():
             raise InputError(f"X has no tokens in its {matrix.shape[0]} sample(s)")
-        tokens = lda.tokens_of(with_values(matrix, whole))
         with Plugins.of(_DEFAULT, {}).use("sampler", Sampler) as sampler:
-            start = partial(lda.start_chain, sampler, tokens, self.n_components)
-            start = partial(start, alpha=alpha, beta=beta, seed=seed, threads=self._threads())
-            self.components_ = lda.mean_counts(start, self.max_iter).astype(matrix.dtype) + beta
+            fit = Fit(sampler, self.n_components, alpha, beta, self.max_iter, seed, self._threads())
+            counts = fit.mean_counts(as_counts(with_values(matrix, whole)))
+        self.components_ = counts.astype(matrix.dtype) + beta
         self.n_iter_ = self.max_iter
         return self
 
@@ -97,7 +96,7 @@ class LDA(TermMatrixTransformer):
         check_is_fitted(self)
         topics, rng = gibbs.normalised(self.components_), np.random.default_rng(0)
         counts = as_counts(self._matrix(X, reset=False))
-        found = lda.held_out_perplexity(counts, topics, self.doc_topic_prior_, rng)
+        found = held_out_perplexity(counts, topics, self.doc_topic_prior_, rng)
         if found is None:
             raise InputError("X has too few tokens to measure perplexity by")
         return found
@@ -107,7 +106,7 @@ class LDA(TermMatrixTransformer):
         return -float(np.log(self.perplexity(X)))
 
     def _mixes(self, matrix: Counts) -> Floats:
-        mixer = lda.Mixer(gibbs.normalised(self.components_), self.doc_topic_prior_)
+        mixer = Mixer(gibbs.normalised(self.components_), self.doc_topic_prior_)
         return mixer.mixes(as_counts(matrix), self._threads())
 
     def _prior(self, name: str, default: float) -> float:

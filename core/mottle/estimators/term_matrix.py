@@ -10,6 +10,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_non_negative, validate_data
 
 from mottle import limits
+from mottle.arrays import Array
 from mottle.corpus import Corpus
 from mottle.errors import InputError
 from mottle.parallel import available_threads
@@ -21,12 +22,14 @@ from mottle.text.options import TextOptions
 class TermMatrixTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """A subclass has `n_jobs` and `random_state`, and fits `components_`."""
 
+    words_: Array
+
     def _matrix(self, X: Any, *, reset: bool) -> Counts:
         """`X` checked, in single precision if it came so and otherwise in double."""
+        if reset and hasattr(self, "words_"):
+            del self.words_
         if isinstance(X, str | os.PathLike):
             X = self._read(X, reset=reset)
-        elif reset:
-            vars(self).pop("words_", None)
         X = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=[np.float64, np.float32])
         if self.__sklearn_tags__().input_tags.positive_only:
             check_non_negative(X, type(self).__name__)

@@ -1,5 +1,6 @@
 """Documents from plain text, JSON and tables, and counts from sparse matrices."""
 
+import contextlib
 import io
 import json
 import re
@@ -82,13 +83,12 @@ def _check_entries(count: int) -> None:
 
 def _plain_text(file: File) -> str:
     content = expanded(file)
-    try:
-        text = "\0" if content.startswith(_NOT_PLAIN) else decode_text(content, file.name)
-    except InputError as error:
-        raise NoDocumentsError(str(error)) from None
-    if "\0" in text:
-        raise NoDocumentsError(f"{file.name} is not plain text, JSON Lines or a table")
-    return text
+    if not content.startswith(_NOT_PLAIN):
+        with contextlib.suppress(InputError):
+            text = decode_text(content, file.name).rstrip("\0")  # some programs pad with zeros
+            if "\0" not in text[:1024]:
+                return text
+    raise NoDocumentsError(f"{file.name} is not JSON Lines, a table or text in a known encoding")
 
 
 def _from_table(file: File, text_column: str | None, id_column: str | None) -> Iterator[Document]:

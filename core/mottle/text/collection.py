@@ -197,7 +197,7 @@ def _read_counts(files: Sequence[File], first: int, extractor: TextExtractor) ->
 
 
 def _excerpt(text: str) -> str:
-    start = " ".join(_well_formed(text[: 4 * _EXCERPT]).split())
+    start = " ".join(_well_formed(text.lstrip()[: 2 * _EXCERPT]).split())
     return start if len(start) <= _EXCERPT else start[: _EXCERPT - 1] + "…"
 
 

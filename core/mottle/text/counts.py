@@ -16,7 +16,7 @@ Counts: TypeAlias = "sparse.csr_array[Any]"
 
 def as_counts(matrix: Any, dtype: Any = np.float32) -> Counts:
     """Check a dense or sparse matrix before native code sees it. The original is not changed."""
-    if sparse.issparse(matrix) and matrix.format in {"csr", "csc", "bsr"}:
+    if hasattr(matrix, "check_format"):
         matrix.check_format(full_check=True)
     rows = sparse.csr_array(matrix, dtype=dtype)
     if max(rows.nnz, *rows.shape) > limits.MAX_TOKENS:

@@ -24,6 +24,8 @@ from mottle.text.svd import truncated_svd
 from mottle.text.weights import global_weights, weighted
 
 _CLUSTER_SAMPLE = 10_000
+_PLAIN_RANK = 100
+"""Up to here the last dimension may be far above the noise, so none is faded."""
 
 
 def resolve(request: Request[IndexOptions]) -> IndexOptions:
@@ -85,7 +87,7 @@ def _fit(read: Step, options: IndexOptions, plugins: Plugins, context: Context) 
         advance=lambda fraction: context.advance(0.8 * fraction),
     )
     rank = np.count_nonzero(values)
-    truncated = rank == options.rank < min(counts.shape)
+    tapered = options.taper and _PLAIN_RANK < rank == options.rank < min(counts.shape)
     nothing = np.zeros((0, rank), np.float32)
     index = Index(
         plugins.describe("features"),
@@ -94,7 +96,7 @@ def _fit(read: Step, options: IndexOptions, plugins: Plugins, context: Context) 
         weights,
         np.ascontiguousarray(vectors[:, :rank], np.float32),
         values[:rank].astype(np.float32),
-        _taper(values) if options.taper and truncated else np.ones(rank, np.float32),
+        _taper(values) if tapered else np.ones(rank, np.float32),
         centres=nothing,
         ids=[],
         excerpts=[],
@@ -110,7 +112,7 @@ def _taper(values: Floats) -> Floats:
 
     The last dimension is taken to be nearly all noise.
     """
-    return np.sqrt(1 - 0.98 * (values[-1] / values) ** 2).astype(np.float32)
+    return np.asarray(np.sqrt(1 - 0.98 * (values[-1] / values) ** 2), np.float32)
 
 
 def _centres(

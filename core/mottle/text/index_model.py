@@ -109,7 +109,7 @@ class Index(Model):
 
     def _by_words(self, query: str, top: int) -> Matches:
         terms, values, unknown = self._parse(query)
-        point = (values @ self.term_vectors[terms] * self.taper)[None]
+        point: Floats = (values @ self.term_vectors[terms] * self.taper)[None]
         point = unit_rows(point, _OUTSIDE * float(np.linalg.norm(values)))
         return Matches(self._documents_near(point[0], top), unknown)
 

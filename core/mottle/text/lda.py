@@ -1,22 +1,26 @@
 """LDA on a document-term matrix: Spatial LDA in which a token has one candidate, its text."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
-from mottle import limits
-from mottle.arrays import Floats, Integers
+from mottle import gibbs, limits
+from mottle.arrays import Floats
 from mottle.bundle import Bundle
 from mottle.contracts.samplers import Chain, Hyperparameters, Sampler, State, Tokens
 from mottle.errors import InputError
-from mottle.parallel import thread_map
 from mottle.steps import Context
-from mottle.text._loops import BLOCK, fold_in
-from mottle.text.counts import Counts, as_counts, bands, rows_of, with_values
+from mottle.text.counts import Counts, rows_of
 
-_ROUNDS = 50
-_TOLERANCE = 0.005
-_CELLS_AT_ONCE = 2**17
+_DRAFT_SHARE = 0.5
+"""Of the documents, but at least `_DRAFT_TOKENS` of their tokens."""
+_DRAFT_TOKENS = 50_000
+_DRAFT_SWEEPS = 70
+_DRAFT_PROGRESS = 0.3
+_SOFTER_ALPHA, _SOFTER_BETA = 0.08, 0.3
+"""What a draft adds to each prior, as a share of the average count that the prior stands beside."""
+_SPREADING_SWEEPS = 4
 
 
 def tokens_of(counts: Counts) -> Tokens:
@@ -37,125 +41,88 @@ def tokens_of(counts: Counts) -> Tokens:
     )
 
 
-def start_chain(
-    sampler: Sampler,
-    tokens: Tokens,
-    n_topics: int,
-    *,
-    alpha: float,
-    beta: float,
-    seed: int,
-    threads: int,
-    state: State | None = None,
-) -> Chain:
-    """A chain with symmetric priors, at `state` or else at random topics."""
-    rng = np.random.default_rng(seed)
-    state = state or State(rng.integers(n_topics, size=tokens.words.shape, dtype=np.int32))
-    priors = Hyperparameters(alpha, np.broadcast_to(np.float32(beta), (n_topics, tokens.n_words)))
-    return sampler.start(tokens, priors, state, seed=seed, threads=threads)
+@dataclass(frozen=True)
+class Fit:
+    """Gibbs sampling with symmetric priors, on whole counts."""
 
+    sampler: Sampler
+    n_topics: int
+    alpha: float
+    beta: float
+    sweeps: int
+    seed: int
+    threads: int
 
-def mean_counts(start: Callable[..., Chain], sweeps: int, context: Context | None = None) -> Floats:
-    """(K, W): the topics' word counts, averaged over a few late sweeps, the largest topic first.
+    def mean_counts(self, counts: Counts, context: Context | None = None) -> Floats:
+        """(K, W): the topics' word counts, averaged over a few late sweeps, the largest first.
 
-    Reading a table this large costs as much as a sweep, and neighbouring sweeps differ little.
-    """
-    kept = range(sweeps, sweeps * 4 // 5, -max(1, sweeps // 25))
-    total: Floats = np.zeros((), np.float32)
-    state = None
-    if context and (saved := context.resume()):
-        total, state = (
-            saved.arrays["total"],
-            State(saved.arrays["topics"], None, saved.note["done"]),
-        )
-    chain = start(state=state)
+        Reading a table this large costs as much as a sweep, and neighbouring sweeps differ little.
+        """
+        kept = range(self.sweeps, self.sweeps * 3 // 5, -max(1, self.sweeps // 12))
+        total: Floats = np.zeros((), np.float32)
+        advance = context.advance if context else lambda _: None
+        state = None
+        if context and (saved := context.resume()):
+            total = saved.arrays["total"]
+            state = State(saved.arrays["topics"], sweeps=saved.note["done"])
 
-    def snapshot() -> Bundle:
-        return Bundle({"done": done}, {"total": total, "topics": chain.state().topics})
+        def snapshot() -> Bundle:
+            return Bundle({"done": done}, {"total": total, "topics": chain.state().topics})
 
-    for done in range(state.sweeps + 1 if state else 1, sweeps + 1):
-        chain.sweep()
-        if done in kept:
-            total = total + chain.topic_word_counts()
-        if context:
-            context.checkpoint(snapshot)
-            context.advance(done / sweeps)
-    total /= len(kept)
-    return total[np.argsort(-total.sum(axis=1, dtype=float), kind="stable")]
+        for done, chain in self.run(counts, state, advance):
+            if done in kept:
+                total = total + chain.topic_word_counts()
+            if context:
+                context.checkpoint(snapshot)
+        return total[np.argsort(-total.sum(axis=1, dtype=float), kind="stable")] / len(kept)
 
+    def run(
+        self, counts: Counts, state: State | None, advance: Callable[[float], None]
+    ) -> Iterator[tuple[int, Chain]]:
+        """The chain after each of its sweeps, from `state` or else from a draft of the topics."""
+        tokens = tokens_of(counts)
+        if state is None:
+            draft = self._draft(counts, lambda share: advance(share * _DRAFT_PROGRESS))
+            state = self._spread(draft, tokens, lambda: advance(_DRAFT_PROGRESS))
+        chain = self._start(tokens, self._priors(self.alpha, self.beta, tokens), state)
+        for done in range(state.sweeps + 1, self.sweeps + 1):
+            chain.sweep()
+            yield done, chain
+            advance(_DRAFT_PROGRESS + (1 - _DRAFT_PROGRESS) * done / self.sweeps)
 
-class Mixer:
-    """Finds documents' topic mixes, given the topics, by expectation maximisation.
+    def _draft(self, counts: Counts, advance: Callable[[float], None]) -> Floats:
+        """(K, W): rough topics, from some of the documents and under softer priors.
 
-    Unlike a sampler's draws, a document's mix does not depend on its place among the others.
-    """
+        From a random start, sharp priors pin each word to its first topics for hundreds of sweeps.
+        """
+        filled = np.flatnonzero(np.diff(counts.indptr))
+        share = max(_DRAFT_SHARE, _DRAFT_TOKENS / counts.data.sum(dtype=float))
+        chosen = np.random.default_rng(self.seed).permutation(filled)[
+            : 1 + int(share * len(filled))
+        ]
+        tokens = tokens_of(counts[chosen])
+        per_topic = tokens.words.size / self.n_topics
+        alpha = self.alpha + _SOFTER_ALPHA * per_topic / len(chosen)
+        beta = self.beta + _SOFTER_BETA * per_topic / tokens.n_words
+        chain = self._start(tokens, self._priors(alpha, beta, tokens))
+        for done in range(sweeps := min(_DRAFT_SWEEPS, 2 * self.sweeps)):
+            advance(done / sweeps)
+            chain.sweep()
+        return gibbs.normalised(chain.topic_word_counts() + beta)
 
-    def __init__(self, topics: Floats, alpha: float) -> None:
-        self._n_topics = len(topics)
-        self._alpha = np.zeros(-(-len(topics) // BLOCK) * BLOCK, np.float32)
-        self._alpha[: len(topics)] = alpha
-        self._phi = np.zeros((topics.shape[1], len(self._alpha)), np.float32)
-        np.divide(topics, topics.max(axis=0), self._phi[:, : len(topics)].T)
+    def _spread(self, topics: Floats, tokens: Tokens, pause: Callable[[], None]) -> State:
+        """Give every token one of `topics`."""
+        chain = self._start(tokens, Hyperparameters(self.alpha, topics, fixed=True))
+        for _ in range(_SPREADING_SWEEPS):
+            pause()
+            chain.sweep()
+        return State(chain.state().topics)
 
-    def mixes(self, counts: Counts, threads: int = 1) -> Floats:
-        """(D, K): rows that sum to 1. An empty document has the prior's even mix."""
-        if counts.shape[1] != len(self._phi):
-            raise InputError(f"expected {len(self._phi):,} terms, got {counts.shape[1]:,}")
-        theta = np.empty((counts.shape[0], len(self._alpha)), np.float32)
-        entries = counts.indices, counts.data, self._phi, self._alpha
+    def _priors(self, alpha: float, beta: float, tokens: Tokens) -> Hyperparameters:
+        shape = self.n_topics, tokens.n_words
+        return Hyperparameters(alpha, np.broadcast_to(np.float32(beta), shape))
 
-        def fill(rows: slice) -> None:
-            starts = counts.indptr[rows.start : rows.stop + 1]
-            fold_in(starts, *entries, _ROUNDS, _TOLERANCE, theta[rows])
-
-        thread_map(fill, list(bands(len(theta), 64)), threads)
-        return np.asarray(theta[:, : self._n_topics] / theta.sum(axis=1, keepdims=True))
-
-    def batches(
-        self, counts: Counts, threads: int, advance: Callable[[float], None]
-    ) -> Iterator[tuple[slice, Floats]]:
-        """`mixes`, for a bounded number of documents at a time."""
-        for rows in bands(counts.shape[0], max(64 * threads, _CELLS_AT_ONCE // len(self._alpha))):
-            advance(rows.start / counts.shape[0])
-            yield rows, self.mixes(counts[rows], threads)
-
-
-def log_likelihood(counts: Counts, mixes: Floats, topics: Floats) -> float:
-    """log p(words | mixes, topics), summed over all documents."""
-    rows, total = rows_of(counts), 0.0
-    by_term = np.ascontiguousarray(topics.T)
-    for entries in bands(counts.nnz, max(1, 2**20 // len(topics))):
-        chances = np.einsum("ek,ek->e", mixes[rows[entries]], by_term[counts.indices[entries]])
-        total += float(np.log(chances, dtype=float) @ counts.data[entries])
-    return total
-
-
-def held_out_perplexity(
-    counts: Counts, topics: Floats, alpha: float, rng: np.random.Generator
-) -> float | None:
-    """By document completion (Wallach et al. 2009): half of the tokens predict the other half."""
-    half = rng.binomial(counts.data.astype(np.int64), 0.5)
-    seen, unseen = (as_counts(with_values(counts, part)) for part in (half, counts.data - half))
-    if not unseen.nnz:
-        return None
-    mixes = Mixer(topics, alpha).mixes(seen)
-    return float(np.exp(-log_likelihood(unseen, mixes, topics) / unseen.data.sum()))
-
-
-def coherence(counts: Counts, top_terms: Integers) -> Floats:
-    """(K,): the mean NPMI (Bouma 2009) of the pairs of each row of `top_terms`, over documents.
-
-    It is -1 for words that never meet, 0 for independent ones, and 1 for ones that always do.
-    """
-    terms, local = np.unique(top_terms, return_inverse=True)
-    present = counts[:, terms].T.tocsr()
-    present.data = np.ones_like(present.data)
-    pairs, scores = np.triu_indices(top_terms.shape[1], 1), np.zeros(len(top_terms))
-    for topic, rows in enumerate(local.reshape(top_terms.shape) if len(pairs[0]) else ()):
-        words = present[rows]
-        shares = (words @ words.T).toarray() / counts.shape[0]
-        both, apart = shares[pairs], np.outer(shares.diagonal(), shares.diagonal())[pairs]
-        with np.errstate(all="ignore"):
-            npmi = np.log(both / apart) / -np.log(both)
-        scores[topic] = np.select([both == 0, both == 1], [-1, 1], npmi).mean()
-    return scores
+    def _start(self, tokens: Tokens, model: Hyperparameters, state: State | None = None) -> Chain:
+        rng = np.random.default_rng(self.seed)
+        state = state or State(rng.integers(self.n_topics, size=tokens.words.shape, dtype=np.int32))
+        return self.sampler.start(tokens, model, state, seed=self.seed, threads=self.threads)

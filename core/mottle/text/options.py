@@ -38,8 +38,8 @@ class TopicsOptions(TextOptions):
     sampler: str = "blocked"
     """The Gibbs sampler."""
 
-    sweeps: int = Field(200, ge=1, le=100_000)
-    """Passes over the tokens when fitting."""
+    sweeps: int = Field(80, ge=1, le=100_000)
+    """Passes over the tokens, after a draft of the topics from half of them."""
 
     alpha: float = Field(0.1, ge=1e-4, le=1e6)
     """Dirichlet prior of each document's topic mix."""
@@ -59,7 +59,7 @@ class IndexOptions(TextOptions):
     """How counts are weighted: log-entropy, tf-idf or raw."""
 
     taper: bool = True
-    """Fade out the weakest dimensions, which are mostly noise, rather than end abruptly."""
+    """Above rank 100, fade out the weakest dimensions, which are mostly noise."""
 
     topics: int = Field(10, ge=1, le=limits.MAX_TOPICS)
     """How many clusters of documents to find."""

@@ -27,7 +27,7 @@ def as_text_corpus(source: Any, vocabulary: Iterable[str] | None = None) -> Corp
         return as_corpus(source)
     if not isinstance(source, Iterable):
         return as_corpus(source)
-    if hasattr(source, "to_dict") and not isinstance(source, Mapping):  # a pandas Series
+    if hasattr(source, "notna") and hasattr(source, "astype"):  # a pandas Series
         source = source.astype(object).where(source.notna(), "")
     if hasattr(source, "items"):
         records = [{"id": str(name), "text": text} for name, text in source.items()]

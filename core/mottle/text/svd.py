@@ -42,8 +42,8 @@ def truncated_svd(
     side, width = min(matrix.shape), BLOCK * ((9 * rank // 4 + 112) // BLOCK)
     exact = side <= max(_EXACT_SIDE, width + BLOCK)
     scale = float(np.abs(matrix.data).max(initial=0)) or 1.0  # keeps squares within range
-    entries = (matrix.data / scale).astype(np.float64 if exact else np.float32, copy=False)
-    matrix = with_values(matrix, entries)
+    precision: type[np.floating] = np.float64 if exact else np.float32
+    matrix = with_values(matrix, (matrix.data / scale).astype(precision, copy=False))
     wide = matrix.shape[0] < matrix.shape[1]
     short, tall = (matrix, matrix.T.tocsr()) if wide else (matrix.T.tocsr(), matrix)
     if exact:
@@ -57,7 +57,7 @@ def truncated_svd(
             )
             squares, rotation = _leading(projected, rank)
             vectors = basis.combine(rotation.astype(np.float32))
-    real = squares > 20 * np.finfo(entries.dtype).eps * squares[0]
+    real = squares > 20 * np.finfo(precision).eps * squares[0]
     values = np.sqrt(squares * real)
     vectors *= np.where(vectors.sum(axis=0) < 0, -1, 1) * real
     if wide:
@@ -141,7 +141,7 @@ def _orthonormal(block: Floats, basis: _Basis, noise: float, rng: np.random.Gene
         squares, rotation = np.linalg.eigh(precise.T @ precise)
         spent = squares <= max(noise**2, _NOISE**2 * squares[-1])
         lengths = np.sqrt(np.where(spent, np.inf, squares))
-        block = (precise @ (rotation / lengths)).astype(np.float32)
+        block = np.asarray(precise @ (rotation / lengths), np.float32)
         if lengths.max() < 100 * lengths.min():
             return block
         # Stretching a short direction also stretched its overlap with the basis.

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from mottle import limits
-from mottle.arrays import Floats, Integers
+from mottle.arrays import Array, Floats
 from mottle.contracts.text import TextExtractor, checked_terms
 from mottle.errors import InputError
 from mottle.text.counts import Counts, as_counts, merged
@@ -45,13 +45,15 @@ class Tally:
     def finish(self) -> tuple[Counts, Vocabulary]:
         self._flush()
         terms, words = list(self._terms)[1:], list(self._words)
-        for block in self._blocks:
-            block.resize((block.shape[0], len(terms)))
+        blocks = [
+            sparse.csr_array((each.data, each.indices, each.indptr), (each.shape[0], len(terms)))
+            for each in self._blocks
+        ]
         # Each term's words by falling use: the first of them is its spelling.
         order = np.lexsort((-self._uses, self._term_of_word))
         present, firsts = np.unique(self._term_of_word[order], return_index=True)
         spellings = [words[number] for number in order[firsts[present >= 0]].tolist()]
-        return as_counts(sparse.vstack(self._blocks, "csr")), Vocabulary(terms, spellings)
+        return as_counts(sparse.vstack(blocks, "csr")), Vocabulary(terms, spellings)
 
     def _flush(self) -> None:
         buffers = map(pa.py_buffer, (np.array(self._starts, np.int64), self._waiting))
@@ -64,7 +66,7 @@ class Tally:
             words = tokens.dictionary.to_pylist()
             self._add(words, starts, columns, np.ones(len(columns), np.float32))
 
-    def _add(self, words: Sequence[str], starts: Integers, columns: Integers, uses: Floats) -> None:
+    def _add(self, words: Sequence[str], starts: Array, columns: Array, uses: Floats) -> None:
         """Add the rows of a CSR matrix over `words`, whose entries may repeat."""
         numbers = np.fromiter(map(self._words.__getitem__, words), np.int32, len(words))
         n_new = len(self._words) - len(self._term_of_word)

@@ -15,9 +15,10 @@ from mottle.readers.tables import to_csv
 from mottle.registry import Plugins
 from mottle.steps import Context, Notes, Plan, Step, key_of
 from mottle.tasks import Request, Task
-from mottle.text import lda
 from mottle.text.collection import Collection, read_step
-from mottle.text.counts import Counts
+from mottle.text.counts import Counts, as_counts
+from mottle.text.lda import Fit
+from mottle.text.mixes import Mixer, coherence, held_out_perplexity
 from mottle.text.options import TopicsOptions
 from mottle.text.reports import topics_report
 from mottle.text.topic_model import TopicModel
@@ -66,36 +67,36 @@ def _fit(read: Step, options: TopicsOptions, plugins: Plugins, context: Context)
     fitted, held_out = _split(documents, options.sample, rng)
     del documents  # the sampler needs the room
     with plugins.use("sampler", Sampler) as sampler:
-        priors = options.model_dump(include={"alpha", "beta", "seed"})
-        tokens = lda.tokens_of(fitted)
-        start = partial(
-            lda.start_chain, sampler, tokens, options.topics, threads=context.threads, **priors
-        )
-        topics = gibbs.normalised(lda.mean_counts(start, options.sweeps, context) + options.beta)
+        settings = options.model_dump(include={"alpha", "beta", "sweeps", "seed"})
+        fit = Fit(sampler, options.topics, threads=context.threads, **settings)
+        topics = gibbs.normalised(fit.mean_counts(fitted, context) + options.beta)
     model = TopicModel(plugins.describe("features"), vocabulary, topics, options.alpha)
     summary = {
         "fitted_documents": fitted.shape[0],
         "held_out_documents": held_out.shape[0],
-        "perplexity": lda.held_out_perplexity(held_out, topics, options.alpha, rng),
+        "perplexity": held_out_perplexity(held_out, topics, options.alpha, rng),
     }
     bundle, files = model.to_bundle(), {"model.mottle": model.to_bytes()}
     return Bundle(bundle.note | {"summary": summary}, bundle.arrays, files)
 
 
 def _split(documents: Collection, tokens: int, rng: np.random.Generator) -> tuple[Counts, Counts]:
-    """The documents to fit on, and those to measure the fit by."""
+    """The documents to fit on, and others to measure the fit by, in the words that it has seen."""
     order = rng.permutation(documents.filled)
     held_out, rest = np.split(order, [min(_HELD_OUT, len(order) // 20)])
     enough = np.searchsorted(documents.counts.sum(axis=1)[rest].cumsum(dtype=float), tokens) + 1
-    return documents.counts[np.sort(rest[:enough])], documents.counts[held_out]
+    fitted, measured = documents.counts[np.sort(rest[:enough])], documents.counts[held_out]
+    measured.data *= fitted.sum(axis=0)[measured.indices] > 0
+    return fitted, as_counts(measured)
 
 
 def _label(model: TopicModel, read: Step, perplexity: float | None, context: Context) -> Bundle:
     documents = Collection.load(read, context).within(model.vocabulary)
     lengths = documents.counts.sum(axis=1)
     topics, confidences = np.empty(len(documents), int), np.empty(len(documents), np.float32)
-    sizes, parts = np.zeros(len(model.topics)), []
-    mixer = lda.Mixer(model.topics, model.alpha)
+    sizes = np.zeros(len(model.topics))
+    parts: list[bytes] = []
+    mixer = Mixer(model.topics, model.alpha)
     for rows, mixes in mixer.batches(documents.counts, context.threads, context.advance):
         mixes[lengths[rows] == 0] = 0
         topics[rows] = np.where(lengths[rows] > 0, mixes.argmax(axis=1), -1)
@@ -103,7 +104,7 @@ def _label(model: TopicModel, read: Step, perplexity: float | None, context: Con
         sizes += np.einsum("d,dk->k", lengths[rows], mixes, dtype=float)
         parts.append(_mix_rows(documents.ids[rows], mixes, header=not parts))
     top_terms = np.array([largest(topic, _TOP_WORDS) for topic in model.topics])
-    coherences = lda.coherence(documents.counts, top_terms[:, :_COHERENT_WORDS])
+    coherences = coherence(documents.counts, top_terms[:, :_COHERENT_WORDS])
     note = documents.account(topics)
     note["summary"] |= {"topics": len(model.topics), "coherence": coherences.mean()}
     if (name := documents.first_duplicate()) is not None:

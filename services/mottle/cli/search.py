@@ -16,7 +16,8 @@ _HEADER = ["query", "document", "score"], ["query", "term", "score"]
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", help="An index, its folder, or its name on --server.")
-    add("words", nargs="*", metavar="WORDS", help="What to search for.")
+    # With nargs="*", argparse would find no words once a flag has come before them.
+    add("words", nargs="+", metavar="WORDS", help="What to search for.").required = False
     add("--queries", type=Path, metavar="FILE", help="JSON Lines, a table, or a query a line.")
     add("--top", type=int, default=10, metavar="N", help="Results for each query. Default: 10.")
     add("--out", type=Path, metavar="FILE", help="Write query,document,score rows to this file.")

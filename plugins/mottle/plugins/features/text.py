@@ -1,5 +1,6 @@
 """Words from text: split, fold case, drop stop words, stem."""
 
+import html
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -12,6 +13,8 @@ from pydantic import field_validator
 from mottle.plugin_api import TextExtractor
 
 _HAN = re.compile("[\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U0003134f]+")
+_ENTITY = re.compile(r"&#?\w{2,8};")
+"""As in `&nbsp;`, which text copied from the web often keeps."""
 _LONGEST_WORD = 64
 
 # The package's English list also has words such as "computer", "research" and "world". The last
@@ -74,6 +77,7 @@ class Text(TextExtractor):
         return words.split(",") if isinstance(words, str) else words
 
     def separate(self, text: str) -> str:
+        text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
         if text.isascii():
             return text.translate(_SEPARATORS)
         # Symbols go before ligatures and wide letters are spelled out, or ™ would join its word.
@@ -108,7 +112,7 @@ class _Separators(dict[int, int | None]):
 
     def __missing__(self, code: int) -> int | None:
         category = unicodedata.category(chr(code))
-        if category == "Cf" and code != 0x200B or 0xFE00 <= code <= 0xFE0F:
+        if (category == "Cf" and code != 0x200B) or 0xFE00 <= code <= 0xFE0F:
             self[code] = None  # soft hyphens, joiners and emoji styles, but no zero-width space
         else:
             self[code] = code if category[0] in "LMN" else ord(" ")

@@ -71,7 +71,7 @@ def _counters(tokens: Tokens, model: Hyperparameters) -> Integers:
     if model.fixed:
         for first, last in pairwise(tokens.site_bounds.tolist()):
             digest = zlib.crc32(tokens.words[first:last].tobytes())
-            counters[first:last] += np.uint32((digest - first * counters.shape[1]) % 2**32)
+            counters[first:last] += np.uint32((digest - first * tokens.words.shape[1]) % 2**32)
     return counters.view(np.int32)
 
 

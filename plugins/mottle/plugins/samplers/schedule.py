@@ -109,7 +109,7 @@ class Schedule:
         """Number the sites in the order of their first visit, and return them in that order."""
         n_sites, n_particles = self._shape
         sites, particles = np.divmod(self._ids, np.int32(n_particles))
-        order = sites[particles == 0]
+        order: Integers = sites[particles == 0]
         numbers = np.empty(n_sites, np.int32)
         numbers[order] = np.arange(n_sites, dtype=np.int32)
         self.tokens["site"] = numbers.take(sites)
