@@ -102,9 +102,13 @@ def test_a_model_of_the_first_format_labels_new_pictures():
 def test_one_topic_is_exported_as_masks_and_cutouts(photos):
     result = mottle.discover(photos[0], topics=3, masks=1, cutouts=1)
     inside = result.labels["0"] == 1
-    mask, cutout = (np.asarray(Image.open(result.folder / f / "0.png")) for f in ("masks", "cutouts"))
+    mask, cutout = (
+        np.asarray(Image.open(result.folder / f / "0.png")) for f in ("masks", "cutouts")
+    )
     np.testing.assert_array_equal(mask, 255 * inside)
-    np.testing.assert_array_equal(cutout[inside, :3], np.asarray(Image.open(photos[0] / "0.png"))[inside])
+    np.testing.assert_array_equal(
+        cutout[inside, :3], np.asarray(Image.open(photos[0] / "0.png"))[inside]
+    )
     assert not cutout[~inside].any()
     with pytest.raises(mottle.InputError, match="masks: should be a topic below 3"):
         mottle.apply(result.model, photos[0], masks=3)
@@ -134,7 +138,9 @@ def test_users_own_feature_grids():
 def test_every_page_of_a_stack_is_labelled(tmp_path):
     first, *rest = (Image.fromarray(scene(seed)[0]) for seed in range(3))
     first.save(tmp_path / "stack.tif", save_all=True, append_images=rest)
-    assert list(mottle.discover(tmp_path, topics=3).labels) == [f"stack.tif/0000{n}" for n in range(3)]
+    assert list(mottle.discover(tmp_path, topics=3).labels) == [
+        f"stack.tif/0000{n}" for n in range(3)
+    ]
 
 
 def test_a_stray_file_changes_no_label(tmp_path):

@@ -87,6 +87,7 @@ def test_seeking_finds_the_frames_that_plain_decoding_gives(tmp_path, name, code
     stamps = video.survey(file, lambda _: None).stamps
     every = list(video.read_frames(file, range(40), None))
     assert len(stamps) == len(every) == 40
+    assert video.survey(file, lambda _: None).damage is None
     for first in (1, 12, 23, 35):
         found = video.read_frames(file, range(first, 40, 2), stamps[first])
         np.testing.assert_array_equal(list(found), every[first::2])
@@ -101,7 +102,9 @@ def test_labels_match_a_rotated_video_of_odd_size_as_it_is_shown(tmp_path):
     assert agreement(labels, upright) > 0.85
 
 
-@pytest.mark.parametrize(("name", "muxing"), [("cut.mp4", {"movflags": "faststart"}), ("cut.mkv", {})])
+@pytest.mark.parametrize(
+    ("name", "muxing"), [("cut.mp4", {"movflags": "faststart"}), ("cut.mkv", {})]
+)
 def test_a_cut_off_video_is_labelled_as_far_as_it_goes(tmp_path, name, muxing):
     clip = write_video(tmp_path / name, rolling_ball(30)[0], **muxing)
     clip.write_bytes(clip.read_bytes()[: clip.stat().st_size * 2 // 3])
@@ -126,10 +129,14 @@ def test_spacetime_makes_a_folder_a_film_and_steadies_it(tmp_path):
     for number in range(12):
         noisy = frames[0] + rng.normal(0, 25, frames[0].shape)
         Image.fromarray(noisy.clip(0, 255).astype(np.uint8)).save(tmp_path / f"frame{number}.png")
-    steady, separate = (mottle.discover(tmp_path, topics=5, prior=p) for p in ("spacetime", "edges"))
+    steady, separate = (
+        mottle.discover(tmp_path, topics=5, prior=p) for p in ("spacetime", "edges")
+    )
     assert len(shown_at(steady.folder / "overlay.mp4")) == 12
     assert not (separate.folder / "overlay.mp4").exists()
-    flicker = [np.diff(list(r.labels.values()), axis=0).astype(bool).mean() for r in (steady, separate)]
+    flicker = [
+        np.diff(list(r.labels.values()), axis=0).astype(bool).mean() for r in (steady, separate)
+    ]
     assert flicker[0] < flicker[1]
 
 

@@ -18,7 +18,7 @@ class PatchExtractor(Plugin):
     costly: ClassVar[bool] = False
     """Extraction takes so long that the library should keep the features between runs."""
     contextual: ClassVar[bool] = False
-    """Favour the combinations of features that vary least within a neighbourhood.
+    """Favour the features that vary least within a region, and heed each picture as a whole.
 
     This lifts hand-made features, whose scales are arbitrary, and harms learned ones.
     """

@@ -42,14 +42,19 @@ def is_video(file: File) -> bool:
 def survey(file: File, advance: Callable[[float], None]) -> Timeline:
     """Decode the whole video once, as only that tells how many frames it has."""
     stamps: list[int | None] = []
-    damage = None
+    damage, reached = None, 0.0
     try:
         with _opened(file) as container:
             stream = container.streams.video[0]
-            rate, unit, promised = stream.guessed_rate or 25, stream.time_base or 1, stream.frames
-            for frame in container.decode(stream):
-                advance(len(stamps) / max(promised, len(stamps) + 1))
-                stamps.append(frame.pts)
+            rate, unit = stream.guessed_rate or 25, stream.time_base or 1
+            start, promised = (container.start_time or 0) / 1e6, (container.duration or 0) / 1e6
+            for packet in container.demux():
+                if (stamp := packet.pts or packet.dts) and packet.time_base:
+                    end = (stamp + (packet.duration or 0)) * packet.time_base
+                    reached = max(reached, float(end) - start)
+                if packet.stream is stream:
+                    stamps += (frame.pts for frame in stream.decode(packet))
+                advance(reached / max(promised, reached + 1))
                 if len(stamps) > limits.MAX_ITEMS:
                     raise InputError(f"more than {limits.MAX_ITEMS:,} frames")
     except InputError as error:
@@ -58,8 +63,8 @@ def survey(file: File, advance: Callable[[float], None]) -> Timeline:
         damage = str(error)
     if not stamps:
         raise InputError("the video has no frames")
-    if not damage and len(stamps) < 0.9 * promised:
-        damage = f"its header promises {promised:,}"
+    if not damage and reached < 0.9 * promised - 2 / rate:
+        damage = f"its header promises {promised:.1f} seconds"
     known = [stamp for stamp in stamps if stamp is not None]
     if len(known) == len(stamps) and all(a < b for a, b in itertools.pairwise(known)):
         return Timeline(stamps, [float((stamp - known[0]) * unit) for stamp in known], damage)

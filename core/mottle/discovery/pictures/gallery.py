@@ -27,9 +27,8 @@ def overlay(image: Bytes, labels: Bytes, side: int) -> tuple[Bytes, Bytes]:
     shrink = min(1, side / max(labels.shape))
     height, width = (max(2, int(each * shrink) & ~1) for each in labels.shape)
     small = resample(image, height, width)
-    tint = PALETTE.take(
-        cv2.resize(labels, (width, height), interpolation=cv2.INTER_NEAREST), axis=0
-    )
+    topics = cv2.resize(labels, (width, height), interpolation=cv2.INTER_NEAREST)
+    tint = PALETTE.take(np.asarray(topics, np.uint8), axis=0)
     grey = cv2.cvtColor(cv2.cvtColor(small, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
     return small, np.asarray(cv2.addWeighted(grey, 0.45, tint, 0.55, 0), np.uint8)
 
@@ -73,7 +72,8 @@ class Gallery:
 
 def report(illustrated: Sequence[Step], facts: dict[str, Any], context: Context) -> Bundle:
     """The step that writes report.html from the galleries of some labelled shards."""
-    overlays, patches = [], defaultdict(list)
+    overlays = []
+    patches: dict[int, list[tuple[float, Bytes]]] = defaultdict(list)
     for done, step in enumerate(illustrated):
         context.advance(done / len(illustrated))
         with context.load(step) as shard:

@@ -43,7 +43,7 @@ class Labeller:
         areas = np.zeros(len(self.model.topics), np.int64)
         worded = list(self._words(shard, extracted, Portion(context, 0, 0.4)))
         gallery, reel = Gallery(len(worded), shown), Reel()
-        runs = [worded] if worded and views.together(shard, self.plugins) else [[w] for w in worded]
+        runs = views.runs(worded, shard, self.plugins)
         done = 0
 
         def advance(_: float = 0) -> None:
@@ -121,7 +121,7 @@ class Labeller:
 
 def upsample(scores: Floats, image: Bytes) -> Bytes:
     """(height, width) labels that follow the image's outlines, from (rows, columns, K) scores."""
-    winners = scores.argmax(axis=2).astype(np.uint8)
+    winners: Bytes = scores.argmax(axis=2).astype(np.uint8)
     if winners.shape == image.shape[:2]:
         return winners
     labels = np.empty(image.shape[:2], np.uint8)

@@ -47,12 +47,13 @@ class PictureModel(Model):
     def to_bundle(self) -> Bundle:
         note = {"options": self.options.model_dump(mode="json"), "plugins": self.plugins}
         codebook = {name: getattr(self.codebook, name) for name in _CODEBOOK}
-        return Bundle(note, {"topics": self.topics, **codebook})
+        return Bundle(note | {"scene": self.codebook.scene}, {"topics": self.topics, **codebook})
 
     @classmethod
     def from_bundle(cls, bundle: Bundle) -> Self:
         options = Inference.model_validate(bundle.note["options"])
         topics, *parts = (bundle.arrays[name].astype(np.float32) for name in ("topics", *_CODEBOOK))
         projection, offset, centres = parts
-        codebook = Codebook(projection, offset, centres, spherical=not options.paper)
+        scene = float(bundle.note["scene"])
+        codebook = Codebook(projection, offset, not options.paper, scene, centres)
         return cls(options, bundle.note["plugins"], topics, codebook)

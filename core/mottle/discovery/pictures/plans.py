@@ -41,10 +41,12 @@ def discover(request: Request[DiscoverOptions], plugins: Plugins, notes: Notes) 
     _check_any(frames, unread + [each for s in extracts.values() for each in notes(s)["unread"]])
 
     sample = [(pieces[index], step) for index, step in extracts.items()]
+    clips = [shard.film for shard, step in sample for _ in notes(step)["views"]]
+    scenes = clips.count(None) + len(set(clips) - {None})
     fit = Step(
         "fit",
         key_of("fit", [step.key for _, step in sample], options.model_dump(), plugins.describe()),
-        partial(learn, sample, frames, options, plugins),
+        partial(learn, sample, options, plugins, frames=frames, scenes=scenes),
         (plugins.label("prior"), plugins.label("sampler")),
     )
     yield [fit]

@@ -80,10 +80,11 @@ def stored(bundle: Bundle) -> Iterator[tuple[View, Floats]]:
         yield view, bundle.arrays[f"features/{index}"]
 
 
-def together(shard: Shard, plugins: Plugins) -> bool:
-    """Whether the shard's frames share documents."""
+def runs(frames: list[Worded], shard: Shard, plugins: Plugins) -> list[list[Worded]]:
+    """A shard's items: all of its frames where they share documents, and otherwise each alone."""
     with plugins.use("prior", Prior) as prior:
-        return bool(shard.film and prior.duration)
+        together = frames and shard.film and prior.duration
+    return [frames] if together else [[frame] for frame in frames]
 
 
 def item(frames: Sequence[Worded], particles: int, plugins: Plugins) -> gibbs.Item:

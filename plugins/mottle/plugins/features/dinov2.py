@@ -15,7 +15,7 @@ from mottle.plugins.features.cues import PATCH, measure
 _MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
 _DEVIATION = np.array([0.229, 0.224, 0.225], np.float32) * 255
 _LOCAL_CUES = ("lightness", "hue", "energy", "speckle", "patterns")
-_CUE_WEIGHT = 0.19
+_CUE_WEIGHT = 0.15
 _SCENE_SHARE = 0.3
 _loading = threading.Lock()
 

@@ -1,14 +1,17 @@
-"""The default extractor: colour and texture at three ranges."""
+"""The default extractor: colour and texture at two ranges."""
 
+import cv2
 import numpy as np
 
 from mottle.plugin_api import Bytes, Field, Floats, PatchExtractor
 from mottle.plugins.features.cues import PATCH, measure
 from mottle.plugins.features.patches import fit_grid
 
+_SQUARE = np.ones((3, 3), np.uint8)
+
 
 class Texture(PatchExtractor):
-    """Colour and texture of a patch, of its region and of its surroundings. Needs no download."""
+    """Colour and texture of a patch and of the region that it lies in. Needs no download."""
 
     contextual = True
 
@@ -18,11 +21,12 @@ class Texture(PatchExtractor):
     def extract(self, image: Bytes) -> Floats:
         cues = measure(fit_grid(image, self.size, PATCH))
         grid = np.dstack(list(cues.values()))
-        look = np.dstack([cues["lightness"], 1.6 * cues["hue"], 1.4 * cues["energy"][..., :2]])
+        # An opening removes the ridge of energy along an outline, which is no texture.
+        energy = cv2.morphologyEx(cues["energy"][..., :2].copy(), cv2.MORPH_OPEN, _SQUARE)
+        look = np.dstack([cues["lightness"], 1.6 * cues["hue"], 1.4 * energy]).astype(np.float32)
         patch = _spread(grid, look, 2.0)
         region = _spread(_spread(patch, look, 6.0), look, 6.0)
-        surroundings = _spread(grid, look[..., :0], 7.0)
-        return np.dstack([0.75 * patch, region, 1.45 * surroundings])  # so that all vary alike
+        return np.dstack([0.75 * patch, region])  # so that both vary alike
 
 
 def _spread(grid: Floats, look: Floats, sigma: float) -> Floats:

@@ -30,7 +30,8 @@ class Edges(Gaussian):
         used = np.zeros(documents.max() + 1, bool)
         used[documents] = True
         numbers = np.cumsum(used, dtype=np.int32) - 1
-        return Candidates(*(each.reshape(len(sites), -1) for each in (numbers[documents], weights)))
+        shape = len(sites), -1
+        return Candidates(numbers[documents].reshape(shape), weights.reshape(shape))
 
     def _shades(self, appearance: Floats) -> Candidates:
         """Tie each site to the closest entries of a palette made for this item."""
