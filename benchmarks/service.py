@@ -1,41 +1,28 @@
-"""The service on real Redis, MinIO and Celery: what it adds, and how it scales.
+"""What the service adds to the library's time, embedded and on real Redis, MinIO and Celery.
 
-Name some of `overhead`, `latency`, `cancelling`, `scaling`, `planning`, `uploads` and `watchers`
-to run only those.
+Name some of `overhead`, `latency`, `cancelling` and `watchers` to run only those.
 """
 
 import asyncio
-import hashlib
 import multiprocessing
-import os
 import sys
 import tempfile
-import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import grpc
-import minio
 import numpy as np
-import psutil
-from PIL import Image
 
 import mottle
 from benchmarks.harness import MOTTLE, data, print_table, process_cost
 from mottle.client import Client
-from mottle.jobs.backend import Backend
-from mottle.jobs.pieces import Piece, StoredFile
-from mottle.jobs.records import Job
-from mottle.jobs.settings import Settings
 from mottle.text.nearest import unit_rows
 from mottle.v1 import jobs_pb2, jobs_pb2_grpc
-from mottle.worker.child import Child
 from tests.servers import Minio, Mottle, Redis, cluster_settings, running, until
 from tests.service.rig import OPTIONS as SMALL_JOB
 from tests.service.rig import backend_of, keys, write_photos
@@ -148,132 +135,6 @@ def cancelling(folder: Path) -> None:
     print_table("From cancelling a job on MSRC to an idle worker", ["Stage", "Seconds"], rows)
 
 
-def scaling(folder: Path) -> None:
-    (folder / "many").mkdir()
-    for path in (data() / "msrc/images").iterdir():
-        pixels = np.asarray(Image.open(path).convert("RGB"))
-        for shift in range(10):
-            variant = pixels[shift:, shift:][:, :: (-1) ** shift]
-            Image.fromarray(variant).save(folder / f"many/{shift}-{path.stem}.jpg", quality=90)
-    rows, runs = [], []
-    with cluster(folder) as (gateway, worker), Client(gateway.address) as client:
-        corpus = client.upload(folder / "many")
-        for count in (1, 2):
-            forget(gateway, "cache")
-            with running(*(worker(threads=1) for _ in range(count))) as workers:
-                started = time.perf_counter()
-                job = client.wait(client.submit("discover", corpus, OPTIONS))
-                seconds = time.perf_counter() - started
-                child = max(peak_megabytes(c.pid) for c in workers[0].process.children())
-                runs.append(workers[0].metrics())
-            rows.append([count, seconds, rows[0][1] / seconds if rows else 1.0, round(child)])
-        store = backend_of(gateway).store
-        cached = sum(store.size(key) for key in keys(gateway, "cache"))
-        labeling = client.get(job.labeling).size_bytes
-    print_table(
-        f"One-thread workers on {corpus.file_count:,} distinct images",
-        ["Workers", "Seconds", "Speed-up", "A slot's peak, MB"],
-        rows,
-    )
-    stages = {
-        name.split('"')[1]: seconds
-        for name, seconds in runs[0].items()
-        if name.startswith("mottle_step_seconds_total")
-    }
-    print_table(
-        "The cost of each stage on one worker, with its transfers",
-        ["Stage", "Seconds", "ms an image"],
-        ([stage, seconds, 1000 * seconds / corpus.file_count] for stage, seconds in stages.items()),
-    )
-    sizes = {"corpus": corpus.size_bytes, "cached features": cached, "labeling": labeling}
-    print_table(
-        "Storage",
-        ["", "kB an image"],
-        ([name, size / 1000 / corpus.file_count] for name, size in sizes.items()),
-    )
-
-
-def planning(folder: Path) -> None:
-    """Every slot that works on a job holds its list of files and its plan."""
-    backend, count = Backend(Settings(store_folder=folder)), 100_000
-    digests = (hashlib.sha256(b"%d" % n).hexdigest() for n in range(count))
-    files = [
-        StoredFile(f"photos/{n:08}.jpg", digest, (Piece(f"blobs/{digest}", 1),))
-        for n, digest in enumerate(digests)
-    ]
-    manifest = backend.catalog.add("corpora", "many", files).manifest
-    fields: dict[str, Any] = {"corpus": "", "attachments": {}, "models": [], "queue": "default"}
-    job = Job(id="1", task="discover", options=OPTIONS, manifest=manifest, **fields)
-    child = Child(backend.settings)
-    [process] = psutil.Process().children()
-    child.call("catalogue", lambda _: True)
-    before, started = peak_megabytes(process.pid), process.cpu_times().user
-    child.call("look", lambda _: True, job=job.model_dump(mode="json"), leased=[])
-    row = [process.cpu_times().user - started, round(peak_megabytes(process.pid) - before)]
-    child.close()
-    print_table(f"A slot's first look at {count:,} files", ["CPU seconds", "Added MB"], [row])
-
-
-def peak_megabytes(pid: int) -> float:
-    status = Path(f"/proc/{pid}/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) / 1000
-
-
-def uploads(folder: Path) -> None:
-    inputs = {"one file of 2 GB": (1, 2 * 10**9), "2,000 files of 100 kB": (2000, 10**5)}
-    rows = []
-    with cluster(folder) as (gateway, _), Client(gateway.address) as client:
-        settings = gateway.settings
-        direct = minio.Minio(
-            endpoint=settings["s3_endpoint"].removeprefix("http://"),
-            access_key=settings["s3_access_key"],
-            secret_key=settings["s3_secret_key"],
-            secure=False,
-        )
-
-        def put(path: Path) -> None:
-            place = {"bucket_name": settings["s3_bucket"], "object_name": f"direct/{path.name}"}
-            direct.fput_object(**place, file_path=str(path), part_size=8 * 2**20)
-
-        def put_all(source: Path) -> None:
-            with ThreadPoolExecutor(8) as pool:
-                list(pool.map(put, source.iterdir()))
-
-        for name, (count, size) in inputs.items():
-            source = Path(tempfile.mkdtemp(dir=folder))
-            for index in range(count):
-                with (source / str(index)).open("wb") as stream:
-                    for start in range(0, size, 10**7):
-                        stream.write(os.urandom(min(10**7, size - start)))
-            os.sync()
-            theirs, ours = [], []
-            for _ in range(2):
-                theirs.append(timed(partial(put_all, source)))
-                with sampled(lambda: gateway.process.memory_info().rss / 1e6) as memory:
-                    ours.append(timed(partial(client.upload, source)))
-                forget(gateway, "direct", "blobs")
-            early, late = (round(max(part)) for part in np.array_split(memory, 4)[::3])
-            speeds = [round(count * size / 1e6 / min(times)) for times in (theirs, ours)]
-            rows.append([name, *speeds, min(theirs) / min(ours), f"{early}, {late}"])
-    memory_header = "Gateway's peak MB: first, last quarter"
-    print_table("Uploads", ["", "Direct put, MB/s", "Gateway, MB/s", "Ratio", memory_header], rows)
-
-
-@contextmanager
-def sampled(measure: Callable[[], float]) -> Iterator[list[float]]:
-    samples, done = [], threading.Event()
-
-    def sample() -> None:
-        while not done.wait(0.05):
-            samples.append(measure())
-
-    threading.Thread(target=sample).start()
-    try:
-        yield samples
-    finally:
-        done.set()
-
-
 def watchers(folder: Path) -> None:
     with cluster(folder) as (gateway, worker), worker(threads=1), Client(gateway.address) as client:
         corpus = client.upload(data() / "msrc/images")
@@ -313,11 +174,13 @@ def watch(address: str, names: list[str]) -> None:
     asyncio.run(everyone())
 
 
-if __name__ == "__main__":
-    parts = {
-        part.__name__: part
-        for part in (overhead, latency, cancelling, scaling, planning, uploads, watchers)
-    }
-    for name in sys.argv[1:] or parts:
+def run_parts(*parts: Callable[[Path], None]) -> None:
+    """Those that the command line names, or else all, each in a folder of its own."""
+    named = {part.__name__: part for part in parts}
+    for name in sys.argv[1:] or named:
         with tempfile.TemporaryDirectory() as scratch:
-            parts[name](Path(scratch))
+            named[name](Path(scratch))
+
+
+if __name__ == "__main__":
+    run_parts(overhead, latency, cancelling, watchers)

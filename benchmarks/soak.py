@@ -3,6 +3,7 @@
 `python -m benchmarks.soak [SEED] [JOBS]`. The seed fixes the jobs and the order of the faults.
 """
 
+import logging
 import random
 import signal
 import sys
@@ -133,7 +134,7 @@ def soak(folder: Path, seed: int, count: int) -> bool:
                 clients[0].delete(resource.name)
         content = ("blobs", "manifests", "cache", "work", "results", "active")
         with suppress(AssertionError):
-            until(lambda: not keys(cluster.gateway, *content))
+            until(lambda: not keys(cluster.gateway, *content), PATIENCE)
         ends["objects left after deleting everything"] = len(keys(cluster.gateway, *content))
         for client in clients:
             client.close()
@@ -144,6 +145,7 @@ def soak(folder: Path, seed: int, count: int) -> bool:
 
 
 if __name__ == "__main__":
+    logging.disable(logging.WARNING)  # the clients would report every outage
     numbers = [int(argument) for argument in sys.argv[1:]]
     with tempfile.TemporaryDirectory() as scratch:
         sys.exit(not soak(Path(scratch), *numbers, *[0, 200][len(numbers) :]))

@@ -148,6 +148,20 @@ def test_the_sweep_spares_what_came_into_use_after_its_survey(local):
     assert blobs(local) == "b"
 
 
+def test_a_deletion_during_the_survey_strands_nothing(local, monkeypatch):
+    add_corpus(local, "1", "a")
+    scan = local.store.scan
+
+    def scan_and_delete(prefix):
+        yield from scan(prefix)
+        if prefix == "corpora/":
+            local.store.delete(["corpora/1"])
+
+    monkeypatch.setattr(local.store, "scan", scan_and_delete)
+    assert all(sweep(local.store, local.exclusion) for _ in range(2))
+    assert blobs(local) == ""
+
+
 def test_a_creation_outwaits_a_sweeper_who_then_stands_down(local):
     exclusion = Exclusion(local.store, 0.1)
     with exclusion.sweeping() as frozen:

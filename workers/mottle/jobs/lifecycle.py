@@ -45,6 +45,10 @@ class Ready(NamedTuple):
     total: int = 1
 
 
+PLAN = Ready("plan", "plan", [])
+"""What a failure to find the next step counts against."""
+
+
 class Failure(NamedTuple):
     code: str
     cause: str
@@ -227,7 +231,8 @@ class Jobs:
         return True
 
     def complete(self, lease: Lease) -> None:
-        self._board.drop(f"attempts/{lease.job.id}", lease.step.key)
+        for step in (lease.step, PLAN):
+            self._board.drop(f"attempts/{lease.job.id}", step.key)
         self._board.drop(f"news/{lease.job.id}", "obstacle")
         self._release(lease)
         self.ring(lease.job)

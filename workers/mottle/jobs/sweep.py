@@ -1,7 +1,7 @@
 """Free the storage that nothing refers to, by mark and sweep."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import get_args
 
 from mottle.jobs.catalog import SWEEP_REQUESTS
@@ -12,7 +12,7 @@ from mottle.jobs.store import Entry, Store
 KEEP_SECONDS = 24 * 3600
 """For unused blobs, so that an upload can resume, and for request ids."""
 _TURN_SECONDS = 10
-_BATCH = 1000
+_BATCH = 250
 
 
 def sweep(store: Store, exclusion: Exclusion) -> bool:
@@ -27,7 +27,7 @@ def sweep(store: Store, exclusion: Exclusion) -> bool:
         with exclusion.sweeping() as flag:
             if flag is None:
                 return False
-            survey.spare(flag.renew)
+            survey.spare(survey.roots(flag.renew), flag.renew)
             deadline = time.monotonic() + _TURN_SECONDS
             # Receipts sort before their pieces. Manifests go last: they lead to their pieces.
             doomed = sorted(survey.garbage, key=lambda key: (key.startswith("manifests/"), key))
@@ -50,14 +50,14 @@ class _Survey:
         self.garbage |= self._keys("blobs", "requests", "drafts", "flags", before=oldest)
         outcomes = self._keys("outcomes", before=oldest)
         self.garbage |= outcomes - {f"outcomes/{_second(key)}" for key in self._keys("jobs")}
-        live = {root.manifest for root in self._roots(lambda: None)}
-        for digest in set(map(_second, self._keys("manifests"))) - live:
+        # One look at the roots decides both, or a manifest could go and leave its blobs behind.
+        roots = self.roots(lambda: None)
+        for digest in set(map(_second, self._keys("manifests"))) - {r.manifest for r in roots}:
             self.garbage |= self._pieces(digest)
-        self.spare(lambda: None)
+        self.spare(roots, lambda: None)
 
-    def spare(self, renew: Callable[[], None]) -> None:
-        """Take whatever is in use out of the garbage. A second call reads only what is new."""
-        roots = self._roots(renew)
+    def spare(self, roots: Sequence[Job | Resource], renew: Callable[[], None]) -> None:
+        """Take whatever `roots` use out of the garbage. A second call reads only what is new."""
         digests = {root.manifest for root in roots}
         for digest in digests - self._spared:
             renew()
@@ -71,7 +71,7 @@ class _Survey:
             key for key in self.garbage if key.startswith("blobs/") or _second(key) not in owners
         }
 
-    def _roots(self, renew: Callable[[], None]) -> list[Job | Resource]:
+    def roots(self, renew: Callable[[], None]) -> list[Job | Resource]:
         roots = []
         for folder in ("active", *get_args(Collection)):
             for entry in self._store.scan(f"{folder}/"):

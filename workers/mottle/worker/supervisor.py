@@ -14,14 +14,13 @@ from prometheus_client import Counter, Gauge
 from mottle.errors import MottleError
 from mottle.jobs.backend import Backend
 from mottle.jobs.errors import FullError, UnavailableError
-from mottle.jobs.lifecycle import Lease, Ready
+from mottle.jobs.lifecycle import PLAN, Lease, Ready
 from mottle.jobs.monitoring import repeat
 from mottle.jobs.records import Job, Outcome, Pool
 from mottle.worker.child import Child, SetbackError
 
 log = logging.getLogger(__name__)
 
-_PLAN = Ready("plan", "plan", [])
 _DEFAULT_SLOTS = 8
 
 _STEPS = Counter("mottle_steps", "Attempts at steps", ["stage", "result"])
@@ -113,7 +112,7 @@ class Supervisor:
             try:
                 found = child.call("look", go_on, job=job.model_dump(mode="json"), leased=leased)
             except SetbackError as setback:
-                if lease := self._jobs.claim(job, _PLAN):
+                if lease := self._jobs.claim(job, PLAN):
                     self._recover(lease, setback)
                 return None
             if found is None:
