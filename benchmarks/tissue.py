@@ -1,11 +1,12 @@
 """Points: quality and speed beside k-means on neighbourhoods, and growth with size.
 
-`python -m benchmarks.tissue` runs all parts; name `real`, `simulated`, `speed` or `growth` for one.
+`python -m benchmarks.tissue` runs `speed`, `growth` and `real`; name one of these, or `simulated`.
 """
 
 import sys
 import tempfile
 from collections.abc import Callable, Iterable
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -107,12 +108,17 @@ def speed(scratch: Path) -> None:
     )
 
 
+def save_tissue(path: Path, **shape: int) -> None:
+    simulate(blobs, regions=4, types=27, **shape)[0].to_csv(path, index=False)
+
+
 def growth(scratch: Path) -> None:
     def row(label: str, samples: int, dimensions: int) -> list[object]:
         costs = []
         for cells in (250_000, 2_500_000):
             shape = {"cells": cells // samples, "samples": samples, "dimensions": dimensions}
-            simulate(blobs, regions=4, types=27, **shape)[0].to_csv(scratch / "in.csv", index=False)
+            with ProcessPoolExecutor(1) as apart:  # a child's peak memory starts at its parent's
+                apart.submit(save_tissue, scratch / "in.csv", **shape).result()
             costs.append(discover(scratch / "in.csv", scratch, available_threads()))
         small, large = costs
         ratio = large.seconds / small.seconds
@@ -129,7 +135,7 @@ def growth(scratch: Path) -> None:
 def main(names: list[str] | None = None) -> None:
     parts = {part.__name__: part for part in (real, simulated, speed, growth)}
     with tempfile.TemporaryDirectory() as scratch:
-        for name in names or parts:
+        for name in names or ["speed", "growth", "real"]:
             parts[name](Path(scratch))
 
 
