@@ -158,6 +158,17 @@ def test_gradients_are_aligned_unless_told_otherwise():
     assert (aligned @ aligned[0]).min() > 0.85 > 0.5 > (plain[1:] @ plain[0]).max()
 
 
+def test_a_stray_spelling_of_a_class_is_named():
+    notices = mottle.train(IMAGES, labels=["Bar.", *CLASSES[1:]]).run["notices"]
+    assert any("'bar' and 'Bar.'" in notice for notice in notices)
+
+
+def test_an_id_column_is_no_feature_wherever_it_stands(tmp_path):
+    (tmp_path / "a.csv").write_text("x,y,ID,label\n1,0,7,a\n0,1,8,b\n")
+    result = mottle.train(tmp_path / "a.csv")
+    assert (result.model.about.form.columns, rows(result.folder)[0]["id"]) == (("x", "y"), "7")
+
+
 def test_names_stay_text(tmp_path):
     names = {"bar": "<script>", "cross": "=1+1", "ring": "caf\udce9"}
     result = mottle.train(save(tmp_path, IMAGES, [names[each] for each in CLASSES]))

@@ -23,6 +23,7 @@ from mottle.plugin_api import TextExtractor
 from mottle.plugins.features.text import Text
 from mottle.readers.texts import read_documents
 from mottle.text import tally
+from mottle.text._loops import Lexicon
 from tests.capped import run_capped
 from tests.text.corpora import json_lines, parts_subjects, rows, write
 
@@ -185,17 +186,24 @@ def test_unicode_form_changes_no_term(text):
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
-@given(st.lists(st.text("abAé中s \n.\0", max_size=40), min_size=1), st.sampled_from([1, 30, 10**6]))
+@given(st.lists(st.text("abAé中s \n.\0", max_size=40), min_size=1), st.sampled_from([1, 9, 10**6]))
 def test_the_tally_agrees_with_plain_counting(texts, batch):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tally, "_BYTES_AT_ONCE", batch)
+        patch.setattr(tally, "_TOKENS_AT_ONCE", batch)
         counter = tally.Tally(Text())
         for text in texts:
-            counter.add_text(text)
+            counter.add(text)
         counts, vocabulary = counter.finish()
     found = [Counter(dict(zip(vocabulary.terms, row, strict=True))) for row in counts.toarray()]
     assert found == [Counter(terms(text)) for text in texts]
     assert Text().terms(vocabulary.words) == vocabulary.terms
+
+
+def test_words_keep_their_numbers_as_the_lexicon_grows():
+    words, lexicon = [f"wörd{number}" for number in range(5000)], Lexicon()
+    numbers = lexicon.numbers(" \t".join(words + words[::-1]).encode())
+    assert lexicon.words == words
+    assert numbers.tolist() == [*range(5000), *reversed(range(5000))]
 
 
 def test_cut_offs():

@@ -1,6 +1,7 @@
 """`train`, and `apply` for a classifier: extract, fit, label, report."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -99,20 +100,29 @@ def _fit(
             plugins=plugins.describe(),
         )
         model = ClassifierModel(about, trained.fitted)
-    notices = []
-    if single := [name for name, size in zip(names, sizes, strict=True) if size == 1]:
-        count = f"{len(single):,} of the classes, such as {single[0]!r}"
-        notices.append(f"cross-validation cannot judge {count}, for having only one sample")
     note = {
         "model": about.model_dump(mode="json"),
         "accuracies": list(validation.accuracies.items()),
-        "notices": notices,
+        "notices": _notices(names, sizes),
     }
     held = {
         "held_out": validation.held_out.labels,
         "held_confidence": validation.held_out.confidence,
     }
     return Bundle(note, judged | held, {"model.mottle": model.to_bytes()})
+
+
+def _notices(names: Sequence[str], sizes: Integers) -> list[str]:
+    notices = []
+    if single := [name for name, size in zip(names, sizes, strict=True) if size == 1]:
+        count = f"{len(single):,} of the classes, such as {single[0]!r}"
+        notices.append(f"cross-validation cannot judge {count}, for having only one sample")
+    first: dict[str, str] = {}
+    for name in names:
+        plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+        if (other := first.setdefault(plain, name)) != name:
+            return [*notices, f"{other!r} and {name!r} are spelled differently, so are two classes"]
+    return notices
 
 
 def _number_classes(truth: Array) -> tuple[list[str], Integers]:

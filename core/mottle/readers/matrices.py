@@ -201,7 +201,8 @@ def _from_table(table: "DataFrame", name: str, label_columns: Sequence[str]) -> 
     found = find_column(table, label_columns, name)
     labels = None if found is None else as_text(table[found]).to_pylist()
     columns = [column for title, column in table.items() if title != found]
-    columns.sort(key=lambda column: column.name != "")  # Parquet has a frame's index last
+    # Ids go first. Parquet has a frame's index last.
+    columns.sort(key=lambda column: (column.name != "", str(column.name).casefold() != "id"))
     ids = None
     if len(columns) > 1:
         first = as_text(columns[0]).to_pylist()

@@ -16,3 +16,7 @@ def fold_in(
     tolerance: float,
     out: Floats,
 ) -> None: ...
+
+class Lexicon:
+    words: list[str]
+    def numbers(self, text: bytes) -> Integers: ...

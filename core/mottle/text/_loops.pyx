@@ -1,14 +1,21 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False
 # cython: cdivision=True
-"""The inner loops that BLAS and SciPy lack. Sparse matrices must have been through `as_counts`."""
+"""The inner loops that NumPy and SciPy lack. Sparse matrices must have been through `as_counts`."""
 
+cimport cython
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.math cimport fabsf
-from libc.stdint cimport int16_t, int32_t, uint8_t
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memcmp
+
+import numpy as np
 
 cdef enum:
     WIDTH = 16
+    SHORT = 7  # Bytes of a word that fit in a key, beside the bit that marks a long one.
 
 BLOCK = WIDTH
+cdef uint64_t SALT = hash("mottle") & (2**63 - 1) | 1  # Differs by process, and changes no result.
 
 
 def sparse_times_block(
@@ -110,3 +117,72 @@ cdef inline float dot(const float* a, const float* b, Py_ssize_t size) noexcept 
                 a[k + 8] * b[k + 8] + a[k + 12] * b[k + 12]
             )
     return (sums[0] + sums[1]) + (sums[2] + sums[3])
+
+
+cdef struct Slot:
+    uint64_t key  # 0 if empty
+    int64_t number
+
+
+@cython.final
+cdef class Lexicon:
+    """Numbers the words of texts without making an object of each token, in an open hash table."""
+
+    cdef readonly list words
+    """In the order in which they were first met."""
+    cdef Slot[::1] slots
+
+    def __init__(self):
+        self.words, self.slots = [], np.zeros(1024, "u8,i8")
+
+    def numbers(self, bytes text):
+        """The number of each word of UTF-8 `text`. Spaces and control codes part words."""
+        found = np.empty(len(text) // 2 + 1, np.int32)
+        cdef int32_t[::1] out = found
+        cdef const uint8_t *word = text
+        cdef const uint8_t *end = word + len(text)
+        cdef Py_ssize_t size, count = 0
+        cdef uint64_t key
+        while word < end:
+            key = size = 0
+            while word[size] > 32:  # bytes end in a zero
+                key = (key << 8 if size < SHORT else (key ^ key >> 32) * SALT) ^ word[size]
+                size += 1
+            if size:
+                out[count] = self.number(word, size, key if size <= SHORT else key | 1ULL << 63)
+                count += 1
+            word += size + 1
+        return found[:count].copy()
+
+    cdef inline int64_t number(self, const uint8_t *word, Py_ssize_t size, uint64_t key) except -1:
+        """A short word is its own key. A long word's key is a hash, which others may share."""
+        cdef Py_ssize_t at = self.home(key), known_size
+        cdef const char *known
+        while self.slots[at].key:
+            if self.slots[at].key == key:
+                if size <= SHORT:
+                    return self.slots[at].number
+                known = PyUnicode_AsUTF8AndSize(self.words[self.slots[at].number], &known_size)
+                if known_size == size and memcmp(known, word, size) == 0:
+                    return self.slots[at].number
+            at = (at + 1) & (self.slots.shape[0] - 1)
+        self.words.append(word[:size].decode())
+        self.slots[at] = Slot(key, len(self.words) - 1)
+        if 2 * len(self.words) > self.slots.shape[0]:
+            self.grow()
+        return len(self.words) - 1
+
+    cdef grow(self):
+        cdef Slot[::1] old = self.slots
+        cdef Py_ssize_t each, at
+        self.slots = np.zeros(2 * old.shape[0], "u8,i8")
+        for each in range(old.shape[0]):
+            if old[each].key:
+                at = self.home(old[each].key)
+                while self.slots[at].key:
+                    at = (at + 1) & (self.slots.shape[0] - 1)
+                self.slots[at] = old[each]
+
+    cdef inline Py_ssize_t home(self, uint64_t key) noexcept:
+        key *= SALT
+        return ((key ^ key >> 32) * SALT >> 32) & (self.slots.shape[0] - 1)

@@ -23,7 +23,7 @@ from mottle.tasks import Request
 from mottle.text.counts import Counts, as_counts, merged
 from mottle.text.options import TextReading
 from mottle.text.sources import WORDS_FILE
-from mottle.text.tally import Tally
+from mottle.text.tally import Tally, Terms
 from mottle.text.vocabulary import Vocabulary, packed, unpacked
 
 _EXCERPT = 160
@@ -153,7 +153,7 @@ def read_collection(
             try:
                 for name, text in read_documents(file, **reading):
                     advance(done / len(files))
-                    tally.add_text(text)
+                    tally.add(text)
                     ids.append(str(first + len(ids)) if name is None else _well_formed(name))
                     excerpts.append(_excerpt(text))
                     if len(ids) > limits.MAX_ITEMS:
@@ -185,9 +185,8 @@ def _read_counts(files: Sequence[File], first: int, extractor: TextExtractor) ->
                 f"{file.name} has {n_columns:,} columns and {WORDS_FILE} {len(words):,} lines; "
                 "a row is a document, and a column a word"
             )
-        tally = Tally(extractor)
-        tally.add_matrix(counts, words)
-        counts, vocabulary = tally.finish()
+        terms = Terms(extractor, words)
+        counts, vocabulary = terms.count(counts), terms.vocabulary()
     else:
         numbers = [f"#{column}" for column in range(n_columns)]
         vocabulary = Vocabulary(numbers, numbers, n_columns)

@@ -63,7 +63,8 @@ def _fold_in(index: Index, request: Request[Any], plugins: Plugins, *, keep: boo
         if keep:
             _check_ids(documents, index)
         documents = documents.within(index.vocabulary)
-        return _result(index, documents, index.embed(documents.counts), context, keep=keep)
+        points = index.embed(documents.counts, context.threads)
+        return _result(index, documents, points, context, keep=keep)
 
     read = read_step(request, plugins, first=len(index) if keep else 0)
     yield [read]
@@ -102,7 +103,7 @@ def _fit(read: Step, options: IndexOptions, plugins: Plugins, context: Context) 
         excerpts=[],
         vectors=nothing,
     )
-    points = index.embed(counts)
+    points = index.embed(counts, context.threads)
     centres = _centres(points, options.topics, rng, context.threads, lambda _: context.advance(0.9))
     return _result(replace(index, centres=centres), documents, points, context, keep=True)
 

@@ -13,6 +13,7 @@ from mottle.bundle import Bundle
 from mottle.contracts.text import TextExtractor, checked_terms
 from mottle.errors import InputError
 from mottle.models import Model
+from mottle.parallel import thread_map
 from mottle.registry import Plugins
 from mottle.text.counts import Counts, bands
 from mottle.text.matches import Hit, Kind, Matches
@@ -80,14 +81,17 @@ class Index(Model):
         answer = {"words": self._by_words, "documents": self._by_document, "terms": self._by_terms}
         return [answer[kind](str(query), top) for query in queries]
 
-    def embed(self, counts: Counts) -> Floats:
+    def embed(self, counts: Counts, threads: int) -> Floats:
         """(D, R): fold documents into the space, from their counts of the index's terms."""
         vectors = np.empty((counts.shape[0], len(self.taper)), np.float32)
-        for rows in bands(len(vectors), 8192):
+
+        def place(rows: slice) -> None:
             band = counts[rows]
             band.data = local_weights(band.data, self.weights) * self.term_weights[band.indices]
             lengths = np.sqrt(band.power(2).sum(axis=1))
             vectors[rows] = unit_rows(band @ self.term_vectors * self.taper, _OUTSIDE * lengths)
+
+        thread_map(place, list(bands(len(vectors), 2048)), threads)
         return vectors
 
     def classify(self, vectors: Floats) -> tuple[Integers, Floats]:

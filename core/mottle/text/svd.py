@@ -39,7 +39,7 @@ def truncated_svd(
     advance: Callable[[float], None] = lambda _: None,
 ) -> Factors:
     """Factor a (D, W) matrix, for a `rank` of at most min(D, W)."""
-    side, width = min(matrix.shape), BLOCK * ((9 * rank // 4 + 112) // BLOCK)
+    side, width = min(matrix.shape), BLOCK * ((2 * rank + 96) // BLOCK)
     exact = side <= max(_EXACT_SIDE, width + BLOCK)
     scale = float(np.abs(matrix.data).max(initial=0)) or 1.0  # keeps squares within range
     precision: type[np.floating] = np.float64 if exact else np.float32
