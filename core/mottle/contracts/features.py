@@ -22,6 +22,8 @@ class PatchExtractor(Plugin):
 
     This lifts hand-made features, whose scales are arbitrary, and harms learned ones.
     """
+    blur: ClassVar[float] = 0.0
+    """How far, in patches, the features of a thing spill over its outline."""
     raw: ClassVar[bool] = False
     """Receive `.npy` inputs as they are stored, with any number of channels."""
 

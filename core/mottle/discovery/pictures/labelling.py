@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from PIL import Image
 
 from mottle import gibbs
 from mottle.arrays import Bytes, Floats
 from mottle.bundle import Bundle
+from mottle.contracts.features import PatchExtractor
 from mottle.contracts.priors import Prior
 from mottle.contracts.samplers import Sampler
 from mottle.discovery.pictures import _outlines, views
@@ -99,12 +101,17 @@ class Labeller:
                 advance=advance,
             )
         with self.plugins.use("prior", Prior) as prior:
-            evidence = topics.T ** (1.0 if options.paper else prior.evidence)
-        scores = gibbs.normalised(mix * evidence[tokens.words[:, 0]])
+            power = 1.0 if options.paper else prior.evidence
+        with self.plugins.use("features", PatchExtractor) as extractor:
+            blur = extractor.blur
         frames = [frame for run in runs for frame in run]
         ends = np.cumsum([len(frame.words) for frame in frames])
-        for frame, part in zip(frames, np.split(scores, ends[:-1]), strict=True):
-            yield part.reshape(*frame.view.appearance.shape[:2], -1)
+        by_word = gibbs.normalised(topics.T)
+        for frame, local in zip(frames, np.split(mix, ends[:-1]), strict=True):
+            evidence = by_word[frame.words].reshape(*frame.view.appearance.shape[:2], -1)
+            if blur:  # near an outline both sides become plausible, and the local mix decides
+                evidence = np.dstack([_blurred(each, blur) for each in np.moveaxis(evidence, 2, 0)])
+            yield gibbs.normalised(local.reshape(evidence.shape) * evidence**power)
 
     def _files(self, name: str, image: Bytes, labels: Bytes) -> Iterator[tuple[str, bytes]]:
         picture = Image.fromarray(labels)
@@ -128,6 +135,10 @@ def upsample(scores: Floats, image: Bytes) -> Bytes:
     colours = resample(image, *winners.shape)
     _outlines.upsample(scores, winners, colours, np.ascontiguousarray(image), labels)
     return labels
+
+
+def _blurred(plane: Floats, sigma: float) -> Floats:
+    return np.asarray(cv2.GaussianBlur(plane, (0, 0), sigma), np.float32)
 
 
 def _png(picture: Image.Image) -> bytes:

@@ -24,6 +24,7 @@ class DinoV2(PatchExtractor):
     """Features of a pretrained vision transformer. Needs the extra `deep`; uses a GPU if it can."""
 
     costly = True
+    blur = 1.5
 
     model: str = Field("facebook/dinov2-small", json_schema_extra={"restricted": True})
     """A DINOv2 model's name on huggingface.co, or a folder that holds one as safetensors."""

@@ -1,29 +1,32 @@
 """Documents that stop at outlines."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from mottle.plugin_api import Candidates, Field, Floats, Sites, kmeans, strongest
 from mottle.plugins.priors.gaussian import Gaussian
 
 _SHADES_A_SITE = 3
+_NEIGHBOURHOODS = 3  # along a picture's longer side
 
 
 class Edges(Gaussian):
     """A document is one shade in one neighbourhood, so labels follow outlines."""
 
-    pitches = 14.0
-    evidence = 0.25
+    evidence = 0.4
 
     candidates: int = Field(4, ge=1, le=64)
     """How many neighbourhoods a site keeps: the nearest."""
 
-    shades: int = Field(14, ge=1, le=256)
+    shades: int = Field(32, ge=1, le=256)
     """How many colours and textures to tell apart in each picture."""
 
     def assign(self, sites: Sites) -> Candidates:
-        near = super().assign(sites)
         if sites.appearance is None:
-            return near
+            return super().assign(sites)
+        side = max(np.ptp(axis) for axis in sites.positions.T) + sites.pitch
+        near = super().assign(replace(sites, spacing=side / _NEIGHBOURHOODS))
         alike = self._shades(sites.appearance)
         documents = near.documents[:, :, None] * self.shades + alike.documents[:, None]
         weights = near.weights[:, :, None] * alike.weights[:, None]
