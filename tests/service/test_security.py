@@ -1,7 +1,6 @@
 """The token, TLS, the operator's limits, and secrets."""
 
 import os
-import secrets
 import subprocess
 
 import grpc
@@ -16,7 +15,7 @@ from mottle.v1 import storage_pb2, storage_pb2_grpc
 from tests.servers import Mottle
 from tests.service.rig import BRISK, OPTIONS, Gates, assert_as_library, keys, write_photos
 
-TOKEN = secrets.token_hex(16)
+TOKEN = "a-token-for-the-tests"
 CLUSTER = {
     "REDIS_URL": "redis://:hunter2@127.0.0.1:0",
     "S3_ENDPOINT": "http://127.0.0.1:0",
