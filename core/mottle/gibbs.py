@@ -70,15 +70,15 @@ def normalised(counts: Floats) -> Floats:
 
 def membership(tokens: Tokens) -> "sparse.csr_array[np.float32]":
     """(S, D): the prior of each site's documents."""
-    sites, width = tokens.weights.shape
+    return as_matrix(Candidates(tokens.candidates, tokens.weights), int(tokens.document_bounds[-1]))
+
+
+def as_matrix(candidates: Candidates, documents: int) -> "sparse.csr_array[np.float32]":
+    sites, width = candidates.weights.shape
     index_type = np.int32 if sites * width < 2**31 else np.int64
     rows = np.arange(0, sites * width + 1, width, dtype=index_type)
-    entries = (
-        np.ravel(tokens.weights).astype(np.float32, copy=False),
-        tokens.candidates.ravel(),
-        rows,
-    )
-    return sparse.csr_array(entries, (sites, int(tokens.document_bounds[-1])))
+    weights = np.ravel(candidates.weights).astype(np.float32, copy=False)
+    return sparse.csr_array((weights, candidates.documents.ravel(), rows), (sites, documents))
 
 
 def local_mix(tokens: Tokens, document_topic: Floats, alpha: float) -> Floats:

@@ -10,6 +10,7 @@ from mottle.arrays import Bytes, Floats, Integers
 from mottle.contracts.priors import Candidates, Prior, checked_candidates
 from mottle.corpus import File
 from mottle.discovery.pictures import views
+from mottle.discovery.pictures.items import Item
 from mottle.discovery.pictures.shards import Frame
 from mottle.discovery.points.tissue import SCALES, arrange
 from mottle.errors import InputError
@@ -69,7 +70,7 @@ def _picture(pixels: Bytes, name: str, prior: Prior) -> Scene:
     )
     view, features = views.look(Frame("", pixels), plugins)
     rows, columns = features.shape[:2]
-    item = views.item([views.Worded(view, np.zeros(rows * columns, np.int32))], 1, plugins)
+    item = Item([view], [features], plugins)
     height, width = (max(1, side * _SIDE // max(view.shape)) for side in view.shape)
     y, x = np.indices((height, width))
     grey = resample(pixels, height, width).mean(axis=2, keepdims=True).repeat(3, axis=2)

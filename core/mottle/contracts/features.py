@@ -18,9 +18,8 @@ class PatchExtractor(Plugin):
     costly: ClassVar[bool] = False
     """Extraction takes so long that the library should keep the features between runs."""
     contextual: ClassVar[bool] = False
-    """Favour the features that vary least within a region, and heed each picture as a whole.
-
-    This lifts hand-made features, whose scales are arbitrary, and harms learned ones.
+    """Describe a patch also by the means of its documents and of its picture, and favour the
+    features that vary least within a region. This lifts hand-made features and harms learned ones.
     """
     blur: ClassVar[float] = 0.0
     """How far, in patches, the features of a thing spill over its outline."""

@@ -1,14 +1,13 @@
 """Turn grids of features into visual words."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
 from mottle.arrays import Floats, Integers
-from mottle.corpus import natural_order
 from mottle.errors import InputError
 from mottle.kmeans import kmeans, nearest
 from mottle.steps import Context
@@ -23,7 +22,10 @@ _SCENE_WEIGHT = 0.8
 _FEW_SCENES = 40  # with this many, the scene has half its weight
 
 Manner = Literal["plain", "principal", "contextual"]
-"""Compare features as they come; by their principal axes; or by slow axes, and their scene."""
+"""Compare features as they come; by their principal axes; or by slow axes, with their context.
+
+But for the first, only the direction of a projected patch counts.
+"""
 
 
 @dataclass(frozen=True)
@@ -32,24 +34,25 @@ class Codebook:
     """(F, D): features are compared after this map."""
     offset: Floats
     """(D,): added after the projection."""
-    spherical: bool
-    """Only the direction of a projected patch counts."""
+    manner: Manner
     scene: float
     """The weight at which the mean of a picture's patches is appended to each of them."""
     centres: Floats
     """(W, D), or (W, 2D) with a scene."""
 
     def __post_init__(self) -> None:
+        if self.manner not in get_args(Manner):
+            raise ValueError(f"unknown manner {self.manner!r}")
         (depth,) = self.offset.shape
         expected = (depth,), (depth * (2 if self.scene else 1),)
         if (self.projection.shape[1:], self.centres.shape[1:]) != expected:
             raise ValueError("the parts of the codebook do not match")
 
     def words(self, features: Floats) -> Integers:
-        """The word of each patch of one picture's (..., F) features, flattened."""
+        """The word of each patch of one picture's (rows, columns, F) features."""
         if features.shape[-1] != len(self.projection):
             raise InputError(f"expected {len(self.projection)} features, got {features.shape[-1]}")
-        return nearest(self.points(features), self.centres)
+        return nearest(self.points(features), self.centres).reshape(features.shape[:2])
 
     def points(self, features: Floats) -> Floats:
         """One picture's patches, in the space of the centres."""
@@ -59,23 +62,23 @@ class Codebook:
             points = _unit(points)
             scene = np.broadcast_to(self.scene * points.mean(axis=0), points.shape)
             points = np.hstack([points, scene])
-        return _unit(points) if self.spherical else points
+        return _unit(points) if self.manner != "plain" else points
+
+
+def patches_needed(words: int) -> int:
+    return min(_PATCHES_A_WORD * max(words, 200), 200_000)
 
 
 def learn(
-    grids: Iterable[tuple[str, Floats]],
+    pairs: Sequence[tuple[Floats, Floats]],
     words: int,
     manner: Manner,
-    seed: int,
-    context: Context,
-    *,
-    frames: int,
     scenes: int,
-) -> Codebook:
-    """Cluster some patches of `frames` named grids, which come from `scenes` photos and clips."""
-    quota = -(-min(_PATCHES_A_WORD * max(words, 200), 200_000) // frames)
-    pairs = {natural_order(name): _draw(grid, quota, seed) for name, grid in grids}
-    drawn, beside = zip(*(pairs[name] for name in sorted(pairs)), strict=True)
+    rng: np.random.Generator,
+    context: Context,
+) -> tuple[Codebook, Floats]:
+    """Cluster what was drawn from `scenes` photos and clips; also returns each word's share."""
+    drawn, beside = zip(*pairs, strict=True)
     if len(depths := {each.shape[1] for each in drawn}) > 1:
         raise InputError(f"the inputs differ in their number of features: {sorted(depths)}")
     patches = np.concatenate(drawn, dtype=np.float32)
@@ -95,14 +98,14 @@ def learn(
         projection = np.pad(axes, ((0, 0), (0, 1)))
         offset = np.append(-mean @ axes, np.float32(_LIFT))
     no_words = np.empty((0, len(offset) * (2 if scene else 1)), np.float32)
-    book = Codebook(projection, offset, manner != "plain", scene, no_words)
+    book = Codebook(projection, offset, manner, scene, no_words)
     points = np.concatenate([book.points(each) for each in drawn])
-    rng = np.random.default_rng(seed)
     centres = kmeans(points, words, rng, rounds=8, threads=context.threads, advance=context.advance)
-    return replace(book, centres=centres)
+    counts = np.bincount(nearest(points, centres, context.threads), minlength=len(centres))
+    return replace(book, centres=centres), counts / len(points)
 
 
-def _draw(grid: Floats, count: int, seed: int) -> tuple[Floats, Floats]:
+def draw(grid: Floats, count: int, seed: int) -> tuple[Floats, Floats]:
     """Some patches, and for each another a few rows or columns away."""
     rows, columns = grid.shape[:2]
     # Seeded by content, so that neither a picture's name nor its shard changes the draw.

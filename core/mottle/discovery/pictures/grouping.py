@@ -37,7 +37,7 @@ class Grouping(NamedTuple):
 
 def group(
     centres: Floats,
-    frequencies: Integers,
+    frequencies: Floats,
     neighbours: Integers,
     counts: range,
     advance: Callable[[float], None],
@@ -71,7 +71,7 @@ def _seams(neighbours: Integers, count: int) -> Array:
 
 
 class _Graph:
-    def __init__(self, centres: Floats, mass: Integers) -> None:
+    def __init__(self, centres: Floats, mass: Floats) -> None:
         directions = _unit(centres.astype(float))
         # A large codebook is stood in for by its most frequent words, to keep the graph small.
         frequent = np.argsort(-mass, kind="stable")[: min(np.count_nonzero(mass), _MAX_NODES)]

@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 
 import cv2
@@ -18,6 +17,7 @@ from mottle.contracts.samplers import Sampler
 from mottle.discovery.pictures import _outlines, views
 from mottle.discovery.pictures.films import Reel
 from mottle.discovery.pictures.gallery import Gallery
+from mottle.discovery.pictures.items import Worded, items
 from mottle.discovery.pictures.model import PictureModel
 from mottle.discovery.pictures.options import FrameOptions
 from mottle.discovery.pictures.shards import Shard, Skipped
@@ -44,14 +44,14 @@ class Labeller:
         files: dict[str, bytes] = {}
         areas = np.zeros(len(self.model.topics), np.int64)
         worded = list(self._words(shard, extracted, Portion(context, 0, 0.4)))
-        gallery, reel = Gallery(len(worded), shown), Reel()
-        runs = views.runs(worded, shard, self.plugins)
+        frames = sum(len(item.views) for item in worded)
+        gallery, reel = Gallery(frames, shown), Reel()
         done = 0
 
         def advance(_: float = 0) -> None:
-            context.advance(0.4 + 0.6 * done / len(worded))
+            context.advance(0.4 + 0.6 * done / frames)
 
-        grids = self._scores(runs, advance) if runs else []
+        grids = self._scores(worded, advance) if worded else []
         # The frames are read a second time, rather than all held at full size.
         for frame, scores in zip(views.read(shard, self.plugins, skipped), grids, strict=True):
             advance()
@@ -66,29 +66,29 @@ class Labeller:
         note = {"frames": done, "areas": areas.tolist(), "skipped": skipped, **gallery.note()}
         return Bundle(note, gallery.arrays() | reel.arrays(), files)
 
-    def _words(
-        self, shard: Shard, extracted: Step | None, context: Context
-    ) -> Iterator[views.Worded]:
-        with ExitStack() as stack:
+    def _words(self, shard: Shard, extracted: Step | None, context: Context) -> Iterator[Worded]:
+        def looks() -> Iterator[tuple[views.View, Floats]]:
             if extracted:
-                looks = views.stored(stack.enter_context(context.load(extracted)))
+                with context.load(extracted) as bundle:
+                    yield from views.stored(bundle)
             else:
-                frames = views.read(shard, self.plugins, [])
-                looks = (views.look(frame, self.plugins) for frame in frames)
-            for done, (view, features) in enumerate(looks):
+                for frame in views.read(shard, self.plugins, []):
+                    yield views.look(frame, self.plugins)
+
+        def counted() -> Iterator[tuple[views.View, Floats]]:
+            for done, look in enumerate(looks()):
                 context.advance(min(done / len(shard), 1))
-                yield views.Worded(view, self.model.codebook.words(features))
+                yield look
+
+        return (item.worded(self.model.codebook) for item in items(counted(), shard, self.plugins))
 
     def _scores(
-        self, runs: Sequence[Sequence[views.Worded]], advance: Callable[[float], None]
+        self, worded: Sequence[Worded], advance: Callable[[float], None]
     ) -> Iterator[Floats]:
         """(rows, columns, K) for each frame of some items: how well each topic suits each patch."""
         topics, options = self.model.topics, self.model.options
-        items = []
-        for run in runs:
-            advance(0)
-            items.append(views.item(run, options.particles, self.plugins))
-        tokens = gibbs.gather(items, topics.shape[1])
+        particles = [item.particles(options.particles) for item in worded]
+        tokens = gibbs.gather(particles, topics.shape[1])
         with self.plugins.use("sampler", Sampler) as sampler:
             mix = gibbs.infer(
                 sampler,
@@ -104,11 +104,11 @@ class Labeller:
             power = 1.0 if options.paper else prior.evidence
         with self.plugins.use("features", PatchExtractor) as extractor:
             blur = extractor.blur
-        frames = [frame for run in runs for frame in run]
-        ends = np.cumsum([len(frame.words) for frame in frames])
+        grids = [grid for item in worded for grid in item.words]
+        ends = np.cumsum([grid.size for grid in grids])
         by_word = gibbs.normalised(topics.T)
-        for frame, local in zip(frames, np.split(mix, ends[:-1]), strict=True):
-            evidence = by_word[frame.words].reshape(*frame.view.appearance.shape[:2], -1)
+        for words, local in zip(grids, np.split(mix, ends[:-1]), strict=True):
+            evidence = by_word[words]
             if blur:  # near an outline both sides become plausible, and the local mix decides
                 evidence = np.dstack([_blurred(each, blur) for each in np.moveaxis(evidence, 2, 0)])
             yield gibbs.normalised(local.reshape(evidence.shape) * evidence**power)

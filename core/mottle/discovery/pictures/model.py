@@ -45,15 +45,19 @@ class PictureModel(Model):
             raise ValueError("word probabilities must be positive")
 
     def to_bundle(self) -> Bundle:
-        note = {"options": self.options.model_dump(mode="json"), "plugins": self.plugins}
+        note: dict[str, Any] = {
+            "options": self.options.model_dump(mode="json"),
+            "plugins": self.plugins,
+        }
         codebook = {name: getattr(self.codebook, name) for name in _CODEBOOK}
-        return Bundle(note | {"scene": self.codebook.scene}, {"topics": self.topics, **codebook})
+        note |= {"manner": self.codebook.manner, "scene": self.codebook.scene}
+        return Bundle(note, {"topics": self.topics, **codebook})
 
     @classmethod
     def from_bundle(cls, bundle: Bundle) -> Self:
         options = Inference.model_validate(bundle.note["options"])
         topics, *parts = (bundle.arrays[name].astype(np.float32) for name in ("topics", *_CODEBOOK))
         projection, offset, centres = parts
-        scene = float(bundle.note["scene"])
-        codebook = Codebook(projection, offset, not options.paper, scene, centres)
+        manner, scene = bundle.note["manner"], float(bundle.note["scene"])
+        codebook = Codebook(projection, offset, manner, scene, centres)
         return cls(options, bundle.note["plugins"], topics, codebook)

@@ -14,7 +14,7 @@ from mottle.contracts.priors import Prior
 from mottle.discovery.options import DiscoverOptions
 from mottle.discovery.pictures import films, gallery, shards, views
 from mottle.discovery.pictures.labelling import Labeller
-from mottle.discovery.pictures.learning import learn
+from mottle.discovery.pictures.learning import Sample, learn
 from mottle.discovery.pictures.model import PictureModel
 from mottle.discovery.pictures.shards import Shard, Skipped
 from mottle.errors import InputError
@@ -37,16 +37,17 @@ def discover(request: Request[DiscoverOptions], plugins: Plugins, notes: Notes) 
         for index in _spread(len(pieces), math.ceil(share * len(pieces)))
     }
     yield list(extracts.values())
-    frames = sum(len(notes(step)["views"]) for step in extracts.values())
-    _check_any(frames, unread + [each for s in extracts.values() for each in notes(s)["unread"]])
-
     sample = [(pieces[index], step) for index, step in extracts.items()]
     clips = [shard.film for shard, step in sample for _ in notes(step)["views"]]
+    _check_any(
+        len(clips), unread + [each for s in extracts.values() for each in notes(s)["unread"]]
+    )
+
     scenes = clips.count(None) + len(set(clips) - {None})
     fit = Step(
         "fit",
         key_of("fit", [step.key for _, step in sample], options.model_dump(), plugins.describe()),
-        partial(learn, sample, options, plugins, frames=frames, scenes=scenes),
+        partial(learn, Sample(sample, len(clips), scenes), options, plugins),
         (plugins.label("prior"), plugins.label("sampler")),
     )
     yield [fit]

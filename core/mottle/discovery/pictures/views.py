@@ -1,16 +1,14 @@
-"""What the model sees of each frame: a grid of features, and the sites that a prior is given."""
+"""What the model sees of each frame: a grid of features, and the look of each patch."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from mottle import gibbs
-from mottle.arrays import Array, Bytes, Floats, Integers
+from mottle.arrays import Array, Bytes, Floats
 from mottle.bundle import Bundle
 from mottle.contracts.features import PatchExtractor, checked_grid
-from mottle.contracts.priors import Prior, Sites, checked_candidates
 from mottle.discovery.pictures.shards import Frame, Shard, Skipped
 from mottle.readers.pixels import to_rgb
 from mottle.registry import Plugins
@@ -29,11 +27,15 @@ class View(NamedTuple):
     appearance: Floats
     """(rows, columns, 4)."""
 
+    @property
+    def patches(self) -> int:
+        return self.appearance[..., 0].size
 
-class Worded(NamedTuple):
-    view: View
-    words: Integers
-    """(rows × columns,)."""
+    def positions(self) -> Floats:
+        """(patches, 2): x and y of each patch's centre, in pixels."""
+        grid = self.appearance.shape[:2]
+        centres = (np.indices(grid).reshape(2, -1).T + 0.5) * np.divide(self.shape, grid)
+        return np.asarray(centres[:, ::-1])
 
 
 def look(frame: Frame, plugins: Plugins) -> tuple[View, Floats]:
@@ -78,35 +80,6 @@ def stored(bundle: Bundle) -> Iterator[tuple[View, Floats]]:
     for index, (name, (height, width)) in enumerate(bundle.note["views"]):
         view = View(name, (height, width), bundle.arrays[f"appearance/{index}"])
         yield view, bundle.arrays[f"features/{index}"]
-
-
-def runs(frames: list[Worded], shard: Shard, plugins: Plugins) -> list[list[Worded]]:
-    """A shard's items: all of its frames where they share documents, and otherwise each alone."""
-    with plugins.use("prior", Prior) as prior:
-        together = frames and shard.film and prior.duration
-    return [frames] if together else [[frame] for frame in frames]
-
-
-def item(frames: Sequence[Worded], particles: int, plugins: Plugins) -> gibbs.Item:
-    """A photo, or consecutive frames, with the documents that the prior gives them."""
-    views = [frame.view for frame in frames]
-    sizes = [len(frame.words) for frame in frames]
-    sites = Sites(
-        positions=np.concatenate([_positions(view) for view in views]),
-        pitch=float(np.sqrt(np.prod(views[0].shape) / sizes[0])),
-        times=np.repeat(np.arange(len(views), dtype=float), sizes) if len(views) > 1 else None,
-        appearance=np.concatenate([view.appearance.reshape(-1, 4) for view in views]),
-    )
-    with plugins.use("prior", Prior) as prior:
-        candidates = checked_candidates(prior.assign(sites), len(sites), plugins.label("prior"))
-    words = np.concatenate([frame.words for frame in frames])
-    return gibbs.Item(np.repeat(words[:, None], particles, axis=1), candidates)
-
-
-def _positions(view: View) -> Floats:
-    grid = view.appearance.shape[:2]
-    centres = (np.indices(grid).reshape(2, -1).T + 0.5) * np.divide(view.shape, grid)
-    return np.asarray(centres[:, ::-1])
 
 
 def _appearance(picture: Bytes, rows: int, columns: int) -> Floats:

@@ -1,4 +1,4 @@
-"""The default extractor: colour and texture at two ranges."""
+"""The default extractor: colour and texture."""
 
 import cv2
 import numpy as np
@@ -8,10 +8,11 @@ from mottle.plugins.features.cues import PATCH, measure
 from mottle.plugins.features.patches import fit_grid
 
 _SQUARE = np.ones((3, 3), np.uint8)
+_RANGE = 3.0  # patches
 
 
 class Texture(PatchExtractor):
-    """Colour and texture of a patch and of the region that it lies in. Needs no download."""
+    """Colour and texture at four scales, smoothed up to outlines. Needs no download."""
 
     contextual = True
 
@@ -24,9 +25,7 @@ class Texture(PatchExtractor):
         # An opening removes the ridge of energy along an outline, which is no texture.
         energy = cv2.morphologyEx(cues["energy"][..., :2].copy(), cv2.MORPH_OPEN, _SQUARE)
         look = np.dstack([cues["lightness"], 1.6 * cues["hue"], 1.4 * energy]).astype(np.float32)
-        patch = _spread(grid, look, 2.0)
-        region = _spread(_spread(patch, look, 6.0), look, 6.0)
-        return np.dstack([0.75 * patch, region])  # so that both vary alike
+        return _spread(grid, look, _RANGE)
 
 
 def _spread(grid: Floats, look: Floats, sigma: float) -> Floats:
