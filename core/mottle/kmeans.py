@@ -45,15 +45,20 @@ def nearest(points: Floats, centres: Floats, threads: int = 1) -> Integers:
 
 
 def _spread(points: Floats, count: int, rng: np.random.Generator) -> Floats:
-    """k-means++ seeding (Arthur and Vassilvitskii 2007) on a small sample."""
+    """k-means++ seeding (Arthur and Vassilvitskii 2007) on a small sample, in growing batches."""
     pool = points[rng.permutation(len(points))[: max(8 * count, 2000)]]
     norms = np.einsum("ij,ij->i", pool, pool)
-    chosen, gaps = [0], np.full(len(pool), np.inf)
+    marks = np.einsum("ij,j->i", pool, rng.random(pool.shape[1]))  # equal for equal points
+    chosen = latest = np.zeros(1, int)
+    gaps = np.full(len(pool), np.inf)
     while len(chosen) < count:
-        last = chosen[-1]
-        gaps = np.minimum(gaps, norms - 2 * (pool @ pool[last]) + norms[last])
+        squares = norms[latest, None] - 2 * pool[latest] @ pool.T
+        gaps = np.minimum(gaps, norms + squares.min(axis=0))
         gaps[gaps <= 1e-5 * norms] = 0  # rounding noise of equal points
         if not gaps.any():
             break
-        chosen.append(int(np.searchsorted(np.cumsum(gaps), rng.random() * gaps.sum())))
+        batch = min(count - len(chosen), max(1, len(chosen) - 8))
+        drawn = np.searchsorted(np.cumsum(gaps), rng.random(batch) * gaps.sum())
+        latest = drawn[np.unique(marks[drawn], return_index=True)[1]]
+        chosen = np.append(chosen, latest)
     return pool[chosen]

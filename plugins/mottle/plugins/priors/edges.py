@@ -39,7 +39,7 @@ class Edges(Gaussian):
     def _shades(self, appearance: Floats) -> Candidates:
         """Tie each site to the closest entries of a palette made for this item."""
         sample = appearance[:: 1 + len(appearance) // 4000]
-        palette = kmeans(sample, self.shades, np.random.default_rng(0), rounds=4)
+        palette = kmeans(sample, self.shades, np.random.default_rng(0), rounds=2)
         closeness = 2 * appearance @ palette.T - (palette**2).sum(axis=1)  # -distance² + constant
         entries = np.broadcast_to(np.arange(len(palette), dtype=np.int32), closeness.shape)
         shades, closeness = strongest(Candidates(entries, closeness), _SHADES_A_SITE)
