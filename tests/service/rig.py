@@ -117,8 +117,8 @@ class Gates:
         visits = sorted(self.folder.glob(f"{stage}.*"), key=lambda path: path.stat().st_mtime_ns)
         return [int(path.suffix[1:]) for path in visits]
 
-    def await_visitor(self, stage, number=1):
-        return until(lambda: self.visitors(stage)[number - 1 :])[0]
+    def await_visitor(self, stage):
+        return until(lambda: self.visitors(stage))[0]
 
     def reset(self):
         for path in self.folder.iterdir():

@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -32,13 +33,18 @@ def held_job(cluster, photos, *stages, **options):
     return name
 
 
+def await_death(pid):
+    with suppress(psutil.NoSuchProcess):
+        until(lambda: psutil.Process(pid).status() == psutil.STATUS_ZOMBIE)
+
+
 def test_a_worker_is_killed_in_every_stage(cluster, photos, stages):
     name = held_job(cluster, photos, *stages)
     for stage in stages:
-        child = psutil.Process(cluster.gates.await_visitor(stage))
+        child = cluster.gates.await_visitor(stage)
         cluster.worker.process.kill()
         cluster.worker.process.wait()
-        until(lambda child=child: not child.is_running() or child.status() == "zombie")
+        await_death(child)
         cluster.gates.open(stage)
         cluster.worker.launch()
     assert_as_library(cluster.client.fetch(name), photos)
@@ -142,7 +148,7 @@ def test_two_gateways_take_one_request_as_one_job(cluster, photos):
     assert cluster.client.job(name).state == "succeeded"
 
 
-def test_messages_are_delivered_twice(cluster, photos):
+def test_messages_are_delivered_twice(cluster, photos, stages):
     name = held_job(cluster, photos, "fit")
     board, id = backend_of(cluster.gateway).board, name.removeprefix("operations/")
     for message in (id, id, id, "no-such-job", "../pools/default"):
@@ -153,7 +159,9 @@ def test_messages_are_delivered_twice(cluster, photos):
     until(lambda: not board.backlog("default"))
     assert cluster.client.job(name) == job
     assert_as_library(cluster.client.fetch(name), photos)
-    assert len(cluster.gates.visitors("fit")) == 1
+    assert [results(cluster.worker, name, stage).count("done") for stage in stages] == [1] * len(
+        stages
+    )
 
 
 def test_cancelling_stops_every_stage_and_survives_restarts(cluster, photos, stages):
@@ -165,7 +173,7 @@ def test_cancelling_stops_every_stage_and_survives_restarts(cluster, photos, sta
         child = cluster.gates.visitors(stage)[-1]
         client.cancel(names[-1])
         assert client.job(names[-1]).state == "cancelled"
-        until(lambda child=child: not psutil.pid_exists(child))
+        await_death(child)
     cluster.gates.reset()
     cluster.worker.stop()
     names.append(client.submit("discover", photos, OPTIONS))
@@ -185,7 +193,7 @@ def test_the_embedded_server_is_killed_and_restarted(embedded, client, photos):
     name = client.submit("discover", photos, OPTIONS)
     cancelled = client.submit("discover", photos, OPTIONS)
     client.cancel(cancelled)
-    until(lambda: client.job(name).stage == "label")
+    until(lambda: "done" in results(embedded, name, "fit"))
     embedded.stop()
     embedded.gates.reset()
     embedded.launch()

@@ -88,7 +88,7 @@ def test_logs_and_metrics_follow_a_job(cluster, photos, stages):
     name = cluster.client.submit("discover", photos, OPTIONS)
     cluster.gates.await_visitor("fit")
     gauges = [f'mottle_{each}{{queue="default"}}' for each in ("running_steps", "running_jobs")]
-    until(lambda: [cluster.gateway.metrics()[gauge] for gauge in gauges] == [1, 1])
+    until(lambda: [cluster.gateway.metrics().get(gauge) for gauge in gauges] == [1, 1])
     assert cluster.worker.metrics()["mottle_busy_slots"] == 1
     cluster.gates.open("fit")
     cluster.client.wait(name)

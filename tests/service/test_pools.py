@@ -115,7 +115,7 @@ def test_a_job_for_a_pool_with_no_worker_says_so_and_counts_as_queued(cluster, r
     name = submit(cluster, photos, "halves")
     job = next(job for job in cluster.client.watch(name) if job.obstacle)
     assert (job.state, job.obstacle) == ("queued", "no worker is serving the queue 'risky'")
-    until(lambda: cluster.gateway.metrics()['mottle_queue_depth{queue="risky"}'] == 1)
+    until(lambda: cluster.gateway.metrics().get('mottle_queue_depth{queue="risky"}') == 1)
     risky.start()
     assert cluster.client.wait(name).state == "succeeded"
 
@@ -123,7 +123,7 @@ def test_a_job_for_a_pool_with_no_worker_says_so_and_counts_as_queued(cluster, r
 def test_a_small_job_does_not_wait_for_the_shards_of_a_big_one(cluster, photos, tmp_path):
     cluster.gates.close("extract")
     big = cluster.client.submit("discover", write_photos(tmp_path / "big", 130), OPTIONS)
-    until(lambda: cluster.gateway.metrics()['mottle_queue_depth{queue="default"}'] > 3)
+    until(lambda: cluster.gateway.metrics().get('mottle_queue_depth{queue="default"}', 0) > 3)
     small = cluster.client.submit("discover", photos, OPTIONS)
     cluster.gates.open("extract")
     assert_as_library(cluster.client.fetch(small), photos)
