@@ -1,6 +1,7 @@
 """Tables of points as people have them, from the file to labels.csv."""
 
 import csv
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -109,6 +110,13 @@ def test_text_is_kept_as_written_and_cannot_become_a_formula(cells, tmp_path):
     assert [float(row["x"]) for row in rows] == table["x"][:6].tolist()
     kept = result.table.rename(columns={"topic": "found", "input_topic": "topic"})[list(table)]
     pd.testing.assert_frame_equal(kept, table, check_dtype=False)
+
+
+def test_a_workbook_is_refused_with_advice(tmp_path):
+    with zipfile.ZipFile(tmp_path / "cells.xlsx", "w") as workbook:
+        workbook.writestr("xl/workbook.xml", "<workbook/>")
+    with pytest.raises(InputError, match=r"cells\.xlsx is not a table; save it as CSV"):
+        discover(tmp_path / "cells.xlsx")
 
 
 def test_a_no_break_space_makes_no_new_category(cells, found):

@@ -48,6 +48,11 @@ def test_beats_kmeans_on_neighbourhoods(name):
     assert ari(truth, topics(table, count)) > ari(truth, cluster(table, count, 0, 1))
 
 
+def test_regions_that_barely_differ():
+    table, truth = simulate(**TISSUES["faint"], seed=2)
+    assert ari(truth, topics(table, 4, seed=2)) > 0.85
+
+
 @pytest.mark.parametrize(("name", "target"), [("spleen", 0.55), ("starmap", 0.82)])
 def test_real_tissue(data, name, target):
     results = [mottle.discover(data / f"tissue/{name}.csv", topics=4, seed=s) for s in range(3)]

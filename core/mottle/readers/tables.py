@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame, Series
 
 _CODECS = {rb"\x1f\x8b": "gzip", rb"BZh[1-9]1AY": "bz2", rb"\x28\xb5\x2f\xfd": "zstd"}
+_WORKBOOKS = b"PK\3\4", b"\xd0\xcf\x11\xe0"
 _SEPARATORS = "\t;,|"
 """Of two that fit equally the earlier wins, since commas also occur in numbers."""
 _NUMBER = r"^[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?$|^-inf$"
@@ -49,6 +50,8 @@ def read_table(file: File, *, header: bool = True) -> "DataFrame":
     try:
         if content[:4] == b"PAR1" and b"\0" in content[:1024]:
             table = _read_parquet(content, file)
+        elif content.startswith(_WORKBOOKS):
+            raise _not_a_table(file.name)
         else:
             content = decode_text(content, file.name).encode()
             table = _read_delimited(content, file.name, header)
@@ -246,9 +249,13 @@ class _Layout(NamedTuple):
     """Lines above the first row of data."""
 
 
+def _not_a_table(name: str) -> InputError:
+    return InputError(f"{name} is not a table; save it as CSV, TSV or Parquet")
+
+
 def _read_delimited(content: bytes, name: str, header: bool) -> pa.Table:
     if b"\0" in content[:1024]:
-        raise InputError(f"{name} is not a table; save it as CSV, TSV or Parquet")
+        raise _not_a_table(name)
     lines = list(itertools.islice(io.TextIOWrapper(io.BytesIO(content), "utf-8", newline=""), 400))
     # Long runs of plain text say nothing about the layout, and may pass the csv module's limit.
     lines = [re.sub(r'([^\t;,|"]{300})[^\t;,|"\r\n]+', r"\1", line) for line in lines]

@@ -8,10 +8,10 @@ import numpy as np
 from pydantic import Field
 
 from mottle import gibbs, limits
-from mottle.arrays import Floats
+from mottle.arrays import Floats, Integers
 from mottle.bundle import Bundle
 from mottle.contracts.priors import Prior, checked_candidates
-from mottle.contracts.samplers import Sampler, Tokens
+from mottle.contracts.samplers import Hyperparameters, Sampler, State, Tokens
 from mottle.discovery.points.niches import Neighbourhoods
 from mottle.discovery.points.options import PointColumns
 from mottle.discovery.points.tissue import Sample, batches, slabs
@@ -75,18 +75,15 @@ class PointModel(Model):
         topics = np.column_stack([self.topics, np.full(count, 1 / width)]).astype(np.float32)
         how = self.inference
         tokens = tokens_of(samples, width + 1, how.scale, how.particles, plugins)
+        around = Neighbourhoods(tokens)
+        evidence = around.evidence(topics)
+        # Where topics are alike, a chain that starts from each word's own topic is slow to settle.
+        start = State(_best(evidence, how.particles), _best(tokens.weights, how.particles))
         with plugins.use("sampler", Sampler) as sampler:
-            local = gibbs.infer(
-                sampler,
-                tokens,
-                topics,
-                how.alpha,
-                sweeps=_SWEEPS,
-                seed=how.seed,
-                threads=context.threads,
-                advance=context.advance,
-            )
-        return Neighbourhoods(tokens).settled(local, topics)
+            model = Hyperparameters(how.alpha, topics, fixed=True)
+            chain = sampler.start(tokens, model, start, seed=how.seed, threads=context.threads)
+            counts = gibbs.average(chain, _SWEEPS, context.advance).document_topic
+        return around.settled(gibbs.local_mix(tokens, counts, how.alpha), evidence, topics)
 
     def to_bundle(self) -> Bundle:
         note = {
@@ -104,6 +101,10 @@ class PointModel(Model):
         columns = PointColumns.model_validate(note["columns"])
         inference = Inference.model_validate(note["inference"])
         return cls(topics, categories, columns, inference, note["plugins"])
+
+
+def _best(scores: Floats, particles: int) -> Integers:
+    return np.repeat(scores.argmax(axis=1).astype(np.int32)[:, None], particles, axis=1)
 
 
 def tokens_of(

@@ -32,14 +32,18 @@ class Neighbourhoods:
         self._membership = gibbs.membership(tokens)
         self._sizes = np.maximum(self._membership.sum(axis=0), 1e-9)[:, None]
 
-    def settled(self, local: Floats, topics: Floats) -> Floats:
+    def evidence(self, topics: Floats) -> Floats:
+        """(S, K): the log likelihood of each site's neighbours under each topic."""
+        return self._pooled(np.log(topics).T.take(self.words, axis=0))
+
+    def settled(self, local: Floats, evidence: Floats, topics: Floats) -> Floats:
         """(S, K): the sampler's `local` mix, brought into agreement with the neighbours'.
 
         Documents do not inform each other, so the local mix alone is speckled where two topics
         are alike or cells of a type clump. A few rounds of mean-field updates mend that.
         """
         own = topics.T.take(self.words, axis=0)
-        alone = weighed(local, _EVIDENCE * self._pooled(np.log(own)))
+        alone = weighed(local, _EVIDENCE * evidence)
         around = self._averaged(alone)
         for _ in range(_ROUNDS):
             around = self._averaged(gibbs.normalised(around**_CONTAGION * own))

@@ -9,7 +9,8 @@ from mottle.readers.names import is_table
 DEFAULTS = {"prior": "neighbourhood", "particles": 3, "alpha": 2.0}
 """What `discover` uses on points where the user has not chosen."""
 
-_ANNDATA = re.compile(r"\.h5ad$", re.IGNORECASE)
+_OTHER_TABLES = re.compile(r"\.(h5ad|xlsx?|ods)$", re.IGNORECASE)
+"""Workbooks count, so that they are refused with the right advice."""
 _TEXT = re.compile(r"\.(txt(\.gz)?|md|json|ya?ml|log)$", re.IGNORECASE)
 
 
@@ -38,5 +39,5 @@ class PointColumns(Options):
 def holds_points(corpus: Corpus) -> bool:
     """Whether most files are named as tables. Text is a note beside others, and a table alone."""
     files = [file for file in corpus if not _TEXT.search(file.name)]
-    tables = [file for file in files if is_table(file) or _ANNDATA.search(file.name)]
+    tables = [file for file in files if is_table(file) or _OTHER_TABLES.search(file.name)]
     return not files or 2 * len(tables) > len(files)
