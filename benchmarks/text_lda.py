@@ -15,7 +15,7 @@ from scipy.special import gammaln
 from sklearn.feature_extraction.text import CountVectorizer
 
 from benchmarks.harness import data, print_table
-from benchmarks.text_peers import COUNTING, read, tomotopy_model
+from benchmarks.text_peers import COUNTING, NEWSGROUPS, read_texts, tomotopy_model
 from mottle.arrays import Floats
 from mottle.gibbs import normalised
 from mottle.plugins.samplers.blocked import Blocked
@@ -69,7 +69,7 @@ def race(counts: Counts, held_out: Counts, topics: int, threads: int) -> list[ob
 
 
 def rows(cases: list[str]) -> Iterator[list[object]]:
-    texts = [record["text"] for record in read(data() / "text/newsgroups.jsonl.gz")]
+    texts = read_texts(data() / NEWSGROUPS)
     counts = as_counts(CountVectorizer(**COUNTING).fit_transform(texts))
     unseen = np.arange(len(texts)) % 20 == 0
     used = np.unique(counts[~unseen].indices)

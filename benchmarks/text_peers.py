@@ -13,12 +13,17 @@ from typing import Any
 
 import numpy as np
 
+NEWSGROUPS = "text/newsgroups.jsonl.gz"
 COUNTING = {"stop_words": "english", "max_features": 50_000}
 
 
 def read(path: Path) -> list[dict[str, str]]:
     with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as lines:
         return [json.loads(line) for line in lines]
+
+
+def read_texts(path: Path) -> list[str]:
+    return [record["text"] for record in read(path)]
 
 
 def tomotopy_model(counts: Any, topics: int) -> Any:
@@ -55,5 +60,4 @@ def index(texts: list[str], out: Path, threads: int) -> None:
 
 if __name__ == "__main__" and sys.argv[1:]:
     task, source, out, threads = sys.argv[1:]
-    texts = [record["text"] for record in read(Path(source))]
-    {"topics": topics, "index": index}[task](texts, Path(out), int(threads))
+    {"topics": topics, "index": index}[task](read_texts(Path(source)), Path(out), int(threads))

@@ -231,4 +231,7 @@ def test_a_classifier_of_ones_own():
 
 
 def test_a_stored_model_still_opens():
-    assert accuracy(Path(__file__).parents[1] / "fixtures/classifier-v1.mottle") == 1
+    stored = Path(__file__).parents[1] / "fixtures/classifier-v1.mottle"
+    assert accuracy(stored) == 1
+    residuals = list(mottle.apply(stored, IMAGES[:3]).table["residual"])
+    assert residuals == pytest.approx([0.0463, 0.0430, 0.0327], abs=2e-4)  # its features still fit

@@ -87,6 +87,7 @@ def test_paths_and_frames(tmp_path):
         (LDA(), -np.eye(3), "Negative values"),
         (LDA(), np.zeros((3, 3)), "no tokens"),
         (LDA(), np.full((1, 1), 1e12), "too many"),
+        (LDA(10_000), sparse.eye_array(10**5), "at most 5,368 topics"),
         (LDA(0), np.eye(3), "n_components"),
         (LDA(doc_topic_prior=0), np.eye(3), "doc_topic_prior"),
         (LSA(4), np.eye(3), "at most n_samples=3"),

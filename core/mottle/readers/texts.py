@@ -22,6 +22,7 @@ _JSON = re.compile(r"\.(jsonl|ndjson|json)" + _PACKED, re.IGNORECASE)
 _MATRIX = re.compile(r"\.(npz|mtx)" + _PACKED, re.IGNORECASE)
 _NOT_PLAIN = (b"%PDF-", b"PK\3\4", b"{\\rtf", b"\xd0\xcf\x11\xe0")
 """How PDF and office documents begin."""
+_LINE = re.compile(r"(?!\Z)[^\r\n]*\r?\n?")
 _DECODED_AT_ONCE = 2**24
 
 
@@ -45,8 +46,7 @@ def read_documents(
         return _from_table(file, text_column, id_column)
     text = _plain_text(file)
     if lines:
-        rows = io.StringIO(text, newline=None)
-        return (Document(None, row) for row in rows)
+        return (Document(None, line[0]) for line in _LINE.finditer(text))
     return [Document(file.name, text)]
 
 

@@ -80,6 +80,11 @@ class Fit:
         self, counts: Counts, state: State | None, advance: Callable[[float], None]
     ) -> Iterator[tuple[int, Chain]]:
         """The chain after each of its sweeps, from `state` or else from a draft of the topics."""
+        if self.n_topics > (most := limits.MAX_ARRAY_BYTES // 4 // sum(counts.shape)):
+            raise InputError(
+                f"{counts.shape[0]:,} documents of {counts.shape[1]:,} terms allow at most "
+                f"{most:,} topics, got {self.n_topics:,}"
+            )
         tokens = tokens_of(counts)
         if state is None:
             draft = self._draft(counts, lambda share: advance(share * _DRAFT_PROGRESS))

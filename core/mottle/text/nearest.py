@@ -12,6 +12,7 @@ from mottle.text.counts import bands
 from mottle.text.vocabulary import largest
 
 _ROWS_AT_ONCE = 512
+_GROUP = 16
 
 
 def unit_rows(vectors: Floats, floor: Floats | float = 0.0) -> Floats:
@@ -33,7 +34,7 @@ class Neighbours:
 
     def find(self, query: Floats, top: int) -> tuple[Integers, Floats]:
         """The `top` rows with the largest cosines, the best first, and those cosines."""
-        rows = self._candidates(query, top) if 16 * top < len(self.vectors) else None
+        rows = self._candidates(query, top) if _GROUP * top < len(self.vectors) else None
         # Unlike BLAS, einsum gives a row the same score wherever it stands.
         scores = np.einsum("ij,j->i", self.vectors if rows is None else self.vectors[rows], query)
         best = np.array(largest(scores, top))
@@ -46,4 +47,6 @@ class Neighbours:
         bytes_times_vector(self._codes, np.rint(weights).astype(np.int16), rough)
         # A code is off by at most a half, and so is a weight, which meets a code of up to 255.
         error = 0.51 * np.abs(weights).sum() + 255 * np.abs(weights - np.rint(weights)).sum()
-        return np.flatnonzero(rough >= np.partition(rough, -top)[-top] - int(2 * error + 1))
+        # The winners of small groups set a bar nearly as high as all rows would, and far sooner.
+        winners = rough[: len(rough) // _GROUP * _GROUP].reshape(_GROUP, -1).max(axis=0)
+        return np.flatnonzero(rough >= np.partition(winners, -top)[-top] - int(2 * error + 1))
