@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from mottle import registry
+from mottle.contracts.priors import checked_candidates
 from mottle.plugin_api import Sites
 
 GRID = Sites(np.indices((40, 30)).reshape(2, -1).T + 0.5, pitch=1.0)
@@ -43,3 +46,30 @@ def test_unit_and_origin_change_nothing(name, dimensions):
         np.bincount(documents.ravel(), weights.ravel()) for documents, weights in (plain, moved)
     ]
     np.testing.assert_allclose(*shares, rtol=1e-2)
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(
+    name=st.sampled_from(["gaussian", "windows", "tiles", "image", "edges", "spacetime"]),
+    shape=st.tuples(st.integers(1, 200), st.integers(2, 3)),
+    extent=st.sampled_from([0, 1, 30, 1e6]),
+    lasts=st.booleans(),
+    seed=st.integers(0, 99),
+)
+def test_any_sites_get_sound_candidates(name, shape, extent, lasts, seed):
+    rng, count = np.random.default_rng(seed), shape[0]
+    times = rng.integers(20, size=count).astype(float) if lasts else None
+    sites = Sites(extent * rng.random(shape), 1.0, times, rng.normal(size=(count, 4)).astype("f"))
+    documents, weights = checked_candidates(assign(name, sites), count, name)
+    np.testing.assert_allclose(weights.sum(axis=1), 1, rtol=1e-5)
+    np.testing.assert_array_equal(assign(name, sites).documents, documents)
+
+
+def test_edges_shares_no_document_across_an_outline():
+    left = GRID.positions[:, 0] < 17
+    noise = np.random.default_rng(0).normal(0, 0.2, (len(GRID), 4))
+    sites = Sites(GRID.positions, 1.0, appearance=(5 * left[:, None] + noise).astype("f"))
+    for name, apart in (("edges", True), ("gaussian", False)):
+        documents, weights = assign(name, sites)
+        here, there = (set(documents[side][weights[side] > 1e-3]) for side in (left, ~left))
+        assert here.isdisjoint(there) == apart
