@@ -14,9 +14,9 @@ PUBLISHED = {
 }
 
 
-def measure(prior: str, seed: int) -> tuple[list[tuple[float, float]], list[float]]:
+def measure(method: str, seed: int) -> tuple[list[tuple[float, float]], list[float]]:
     with tempfile.TemporaryDirectory() as out:
-        options = f"--features filterbank --words 200 --topics 15 --prior {prior} --seed {seed}"
+        options = f"--features filterbank --words 200 --topics 15 {method} --seed {seed}"
         command = [*MOTTLE, "discover", data() / "msrc/images", "--out", out, *options.split()]
         cost = process_cost(command)
         scores = score("masks", Path(out, "labels"), data() / "msrc/truth")
@@ -29,8 +29,10 @@ def rows():
     for name, prior in (("LDA", "image"), ("SLDA", "gaussian")):
         f1 = np.mean([2 / (1 / found + 1 / (1 - false)) for found, false in PUBLISHED[prior]])
         yield f"{name}, published", *cells(PUBLISHED[prior]), f1, "", ""
-        rates, totals = zip(*(measure(prior, seed) for seed in range(3)), strict=True)
-        yield f"{name}, Mottle", *cells(np.mean(rates, axis=0)), *np.mean(totals, axis=0)
+        methods = [f"--paper --prior {prior}", f"--prior {prior}"]
+        for method in methods + ["--prior edges"] * (name == "SLDA"):
+            rates, totals = zip(*(measure(method, seed) for seed in range(3)), strict=True)
+            yield f"{name}, `{method}`", *cells(np.mean(rates, axis=0)), *np.mean(totals, axis=0)
 
 
 def cells(rates) -> list[str]:

@@ -17,6 +17,7 @@ _DEVIATION = np.array([0.229, 0.224, 0.225], np.float32) * 255
 _LOCAL_CUES = ("lightness", "hue", "energy", "speckle", "patterns")
 _CUE_WEIGHT = 0.15
 _SCENE_SHARE = 0.3
+_FEWEST_TOKENS = 16  # along the longer side
 _loading = threading.Lock()
 
 
@@ -39,8 +40,8 @@ class DinoV2(PatchExtractor):
         with _loading:
             network = _load(self.model)
         patch, longer = network.config.patch_size, max(image.shape[:2])
-        scale = min(max(longer, 16 * patch), self.size) / longer
-        rows, columns = (max(1, round(side * scale / patch)) for side in image.shape[:2])
+        along = min(max(longer / (2 * PATCH), _FEWEST_TOKENS), self.size / patch)
+        rows, columns = (max(1, round(along * side / longer)) for side in image.shape[:2])
         tokens = _patch_tokens(network, resample(image, rows * patch, columns * patch))
         tokens /= np.linalg.norm(tokens, axis=1, keepdims=True)
         # Every token knows its scene: grass beside an aeroplane resembles the aeroplane.
@@ -73,7 +74,9 @@ def _load(name: str) -> Any:
         import torch
         import transformers
     except ImportError:
-        raise InputError('dinov2 needs PyTorch: run pip install ".[deep]" in Mottle') from None
+        raise InputError(
+            'dinov2 needs an extra: in Mottle\'s checkout, run pip install ".[deep]"'
+        ) from None
     transformers.logging.disable_progress_bar()
     try:
         network = transformers.AutoModel.from_pretrained(

@@ -1,0 +1,1 @@
+"""What people use in place of Mottle, each as a script that does the whole job."""
