@@ -10,6 +10,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 import mottle
 from mottle.client import Client, ServiceError
 from mottle.errors import InputError, NotFoundError
+from mottle.v1 import jobs_pb2, jobs_pb2_grpc
 from tests.scenes import same_labels
 from tests.servers import until
 from tests.service.rig import OPTIONS, assert_as_library, backend_of, keys
@@ -101,6 +102,18 @@ def test_a_job_can_be_left_watched_waited_for_and_fetched(embedded, client, phot
     assert name not in [job.name for job in client.jobs()]
     assert_as_library(client.fetch(labeling), photos)
     until(lambda: not embedded.metrics()["mottle_watchers"])
+
+
+def test_hundreds_of_watchers_all_see_the_end(embedded, client, photos):
+    embedded.gates.close("fit")
+    request = jobs_pb2.WatchJobRequest(name=client.submit("discover", photos, OPTIONS))
+    with grpc.insecure_channel(embedded.address) as channel:
+        streams = [jobs_pb2_grpc.JobServiceStub(channel).WatchJob(request) for _ in range(200)]
+        until(lambda: embedded.metrics()["mottle_watchers"] == len(streams))
+        assert not client.job(request.name).done
+        streams.pop(0).cancel()
+        embedded.gates.open("fit")
+        assert all(list(stream)[-1].HasField("response") for stream in streams)
 
 
 def test_a_request_id_makes_one_job(client, photos):

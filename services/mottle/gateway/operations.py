@@ -3,18 +3,14 @@
 import asyncio
 import hashlib
 import json
-import random
-import time
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncIterator
 from contextlib import aclosing, suppress
-from dataclasses import replace
 from typing import Any
 
 import grpc
 from google.longrunning import operations_pb2 as lro
 from google.protobuf.empty_pb2 import Empty
 from google.protobuf.struct_pb2 import Struct
-from prometheus_client import Gauge
 
 from mottle import tasks
 from mottle.client.structs import from_struct
@@ -23,9 +19,10 @@ from mottle.errors import InputError
 from mottle.gateway import routing
 from mottle.gateway.calls import Context, blocking
 from mottle.gateway.uploads import Uploads
+from mottle.gateway.watchers import Watchers
 from mottle.jobs.backend import Backend
 from mottle.jobs.catalog import page_of_ids
-from mottle.jobs.errors import LimitError, UnavailableError
+from mottle.jobs.errors import LimitError
 from mottle.jobs.exclusion import Flag
 from mottle.jobs.lifecycle import State, Status
 from mottle.jobs.pieces import Source, StoredFile
@@ -34,10 +31,6 @@ from mottle.v1 import jobs_pb2 as pb
 from mottle.v1.jobs_pb2_grpc import JobServiceServicer
 
 _MAX_OPTIONS_BYTES = 64 * 2**10
-_POLLS_A_SECOND = 100
-"""For all watchers together: the more there are, the longer each waits."""
-
-_WATCHERS = Gauge("mottle_watchers", "Calls that are watching or waiting for a job")
 
 
 class JobService(JobServiceServicer):
@@ -45,8 +38,7 @@ class JobService(JobServiceServicer):
         self._backend = backend
         self._jobs = backend.jobs
         self._uploads = Uploads(backend)
-        self._watchers = 0
-        _WATCHERS.set_function(lambda: self._watchers)
+        self._follow = Watchers(backend.jobs).follow
 
     @blocking
     def ValidateJob(self, request: pb.ValidateJobRequest) -> Empty:
@@ -70,7 +62,8 @@ class JobService(JobServiceServicer):
     async def WatchJob(
         self, request: pb.WatchJobRequest, context: Context
     ) -> AsyncIterator[lro.Operation]:
-        async with aclosing(self._follow(request.name)) as statuses:
+        first = await asyncio.to_thread(self._status, request.name)
+        async with aclosing(self._follow(first)) as statuses:
             async for status in statuses:
                 yield _operation(status)
 
@@ -105,7 +98,7 @@ class JobService(JobServiceServicer):
             seconds = request.timeout.ToNanoseconds() / 1e9
         status = await asyncio.to_thread(self._status, request.name)
         with suppress(TimeoutError):
-            async with asyncio.timeout(seconds), aclosing(self._follow(request.name)) as statuses:
+            async with asyncio.timeout(seconds), aclosing(self._follow(status)) as statuses:
                 async for latest in statuses:
                     status = latest
         return _operation(status)
@@ -153,26 +146,6 @@ class JobService(JobServiceServicer):
 
     def _status(self, name: str) -> Status:
         return self._jobs.status(self._jobs.get(id_in(name, "operations")))
-
-    async def _follow(self, name: str) -> AsyncGenerator[Status, None]:
-        """Each change in a job, through any outage, until it is over."""
-        self._watchers += 1
-        try:
-            status = await asyncio.to_thread(self._status, name)
-            yield status
-            started = time.monotonic()
-            while not status.outcome:
-                age = min(1, (time.monotonic() - started) / 100)
-                crowd = self._watchers / _POLLS_A_SECOND * random.uniform(0.5, 1.5)
-                await asyncio.sleep(max(age, crowd))
-                try:
-                    latest = await asyncio.to_thread(self._jobs.glance, status.job)
-                except UnavailableError as error:
-                    latest = replace(status, obstacle=str(error))
-                if latest != status:
-                    yield (status := latest)
-        finally:
-            self._watchers -= 1
 
 
 def _options(options: Struct) -> dict[str, Any]:

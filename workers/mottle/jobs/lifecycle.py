@@ -231,11 +231,11 @@ class Jobs:
         return True
 
     def complete(self, lease: Lease) -> None:
+        """To be followed by `ring`."""
         for step in (lease.step, PLAN):
             self._board.drop(f"attempts/{lease.job.id}", step.key)
         self._board.drop(f"news/{lease.job.id}", "obstacle")
         self._release(lease)
-        self.ring(lease.job)
 
     def deliver(self, lease: Lease, outcome: Outcome) -> None:
         """End a job in success. If it was cancelled first, its result is withdrawn."""

@@ -94,14 +94,18 @@ class Supervisor:
     def _occupy(self, child: Child, job_id: str) -> None:
         """Whatever goes wrong here, the reconciler rings again."""
         try:
-            if (job := self._jobs.answer(job_id)) and (lease := self._find_step(child, job)):
-                self._run(child, lease)
+            try:
+                job = self._jobs.answer(job_id)
+                lease = job and self._find_step(child, job)
+                completed = lease and self._run(child, lease)
+            finally:
+                self._idle.put(child)
+            if job and completed:  # only now, so that the child that knows the plan can go on
+                self._jobs.ring(job)
         except (UnavailableError, FullError, MottleError) as error:
             log.warning("%s", error, extra={"job": job_id})
         except Exception:
             log.exception("the worker failed", extra={"job": job_id})
-        finally:
-            self._idle.put(child)
 
     def _find_step(self, child: Child, job: Job) -> Lease | None:
         def go_on(_: float) -> bool:
@@ -126,7 +130,9 @@ class Supervisor:
         self._jobs.ring(job)
         return None
 
-    def _run(self, child: Child, lease: Lease) -> None:
+    def _run(self, child: Child, lease: Lease) -> bool:
+        """Returns whether the step is complete, and the job has more."""
+
         def go_on(fraction: float) -> bool:
             return time.monotonic() < self._deadline and self._jobs.renew(lease, fraction)
 
@@ -145,12 +151,14 @@ class Supervisor:
                 self._jobs.deliver(lease, Outcome(**outcome))
             else:
                 self._jobs.complete(lease)
+                return True
         finally:
             seconds = time.monotonic() - started
             _STEPS.labels(step.stage, result).inc()
             _SECONDS.labels(step.stage).inc(seconds)
             where = {"job": job.id, "stage": step.stage}
             log.info("step %.12s: %s after %.2f s", step.key, result, seconds, extra=where)
+        return False
 
     def _recover(self, lease: Lease, setback: SetbackError) -> None:
         code, cause = setback.failure
