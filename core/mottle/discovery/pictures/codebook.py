@@ -14,11 +14,11 @@ from mottle.steps import Context
 
 _PATCHES_A_WORD = 60
 _PRINCIPAL_AXES = 80
-_SLOW_AXES = 32
+_SLOW_AXES = 40
 _NEIGHBOUR = 6  # patches away, for the variation within a region
 _SHRINKAGE = 1.5
 _LIFT = 0.15
-_SCENE_WEIGHT = 0.8
+_SCENE_WEIGHT = 0.9
 _FEW_SCENES = 40  # with this many, the scene has half its weight
 
 Manner = Literal["plain", "principal", "contextual"]
