@@ -60,8 +60,10 @@ def test_a_large_set_shows_only_some_pictures(browser, tmp_path):
         Image.fromarray(scene(index, 24, 32)[0]).save(tmp_path / f"{index}.png")
     text = text_of(browser, mottle.discover(tmp_path, features="filterbank", topics=3, words=12))
     shown = len(browser.find_elements("css selector", ".gallery img"))
-    assert 24 <= shown <= 36
     assert f"{shown} of 120" in text
+    numbers = [int(each.text) for each in browser.find_elements("tag name", "figcaption")]
+    assert len(numbers) == shown == 36
+    assert np.diff([0, *numbers, 120]).max() < 15
 
 
 def test_points(browser):

@@ -34,10 +34,10 @@ def overlay(image: Bytes, labels: Bytes, side: int) -> tuple[Bytes, Bytes]:
 
 
 class Gallery:
-    """Keeps `shown` evenly spread overlays of a shard's frames, and each topic's best patches."""
+    """Keeps a shard's overlays at some `places`, from 0 to 1, and each topic's best patches."""
 
-    def __init__(self, frames: int, shown: int) -> None:
-        self._wanted = {int((n + 0.5) * frames / shown) for n in range(shown)}
+    def __init__(self, frames: int, places: Sequence[float]) -> None:
+        self._wanted = {int(place * frames) for place in places}
         self._seen = 0
         self._overlays: dict[str, Bytes] = {}
         self._patches: dict[int, list[tuple[float, Bytes]]] = defaultdict(list)

@@ -49,7 +49,8 @@ def group(
     """
     mass = frequencies
     for attempt in range(_ATTEMPTS):
-        graph, tried = _Graph(centres, mass), {}
+        graph = _Graph(centres, mass)
+        tried: dict[int, Integers] = {}
         for count in counts:
             advance((attempt + len(tried) / len(counts)) / _ATTEMPTS)
             tried[count] = graph.cut(count)

@@ -35,10 +35,12 @@ class Labeller:
     plugins: Plugins
     exports: FrameOptions
 
-    def label(self, shard: Shard, extracted: Step | None, shown: int, context: Context) -> Bundle:
+    def label(
+        self, shard: Shard, extracted: Step | None, shown: Sequence[float], context: Context
+    ) -> Bundle:
         """Label a shard whose features were stored by `extracted`, or are to be computed now.
 
-        `shown` of its frames are kept for the report.
+        The frames at the places `shown`, from 0 to 1, are kept for the report.
         """
         skipped: Skipped = []
         files: dict[str, bytes] = {}

@@ -101,11 +101,12 @@ def _label(
 ) -> Plan:
     """Label every shard, then join the videos and write the report."""
     illustrated = _spread(len(pieces), gallery.OVERLAYS)
-    shown = dict.fromkeys(illustrated, gallery.OVERLAYS // len(illustrated))
+    places = (np.arange(gallery.OVERLAYS) + 0.5) / gallery.OVERLAYS
+    shown = {index: places[n :: len(illustrated)].tolist() for n, index in enumerate(illustrated)}
 
     def label(index: int, context: Context) -> Bundle:
         labeller = Labeller(load(context), plugins, request.options)
-        return labeller.label(pieces[index], extracts.get(index), shown.get(index, 0), context)
+        return labeller.label(pieces[index], extracts.get(index), shown.get(index, ()), context)
 
     common = key_of(model_key, request.options.model_dump(), plugins.describe())
     steps = [
