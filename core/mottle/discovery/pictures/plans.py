@@ -154,7 +154,7 @@ def _spread(total: int, count: int) -> list[int]:
 def _check_any(found: int, unread: Skipped) -> None:
     if not found:
         name, reason = unread[0]["name"], unread[0]["reason"]
-        raise InputError(f"found no readable image, video or table; {name}: {reason}")
+        raise InputError(f"found no readable image or video; {name}: {reason}")
 
 
 def _check_exports(request: Request[Any], topics: int) -> None:
