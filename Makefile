@@ -36,10 +36,12 @@ deep: $(BIN)/uv ## Add PyTorch, for `--features dinov2` and its tests
 lowest: build/floors.txt ## Run the tests on the oldest releases that pyproject.toml allows
 	$(MAKE) test VENV=.venv-lowest PINS=$<
 
+# Tests that cap a process's memory leave the sanitizer no room.
 sanitize: ## Run the native modules' tests under AddressSanitizer; needs Linux and GCC
 	CFLAGS="-fsanitize=address -g" SKBUILD_INSTALL_STRIP=false $(MAKE) develop VENV=.venv-sanitize
 	LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" \
 		ASAN_OPTIONS=detect_leaks=0 .venv-sanitize/bin/python -m pytest --capture=sys \
+		-k "not refused_cheaply" \
 		$(or $(ARGS),tests/plugins/samplers tests/core/test_discover_images.py tests/text)
 
 bench: develop ## Measure against the peers; needs MOTTLE_DATA; ONLY=name for one
