@@ -1,9 +1,7 @@
 """The classifiers' accuracy with default options, and their speed beside scikit-learn's SVC."""
 
-import tempfile
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +11,7 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 import mottle
-from benchmarks.harness import MOTTLE, best_seconds, data, print_table, process_cost
+from benchmarks.harness import best_seconds, data, print_table
 from mottle.arrays import Array
 from mottle.plugins.features.gradients import Gradients
 
@@ -85,26 +83,6 @@ def speeds() -> Iterator[list[object]]:
         yield [name, 1000 * best["ours"], 1000 * best["svc"], best["ours"] / best["svc"]]
 
 
-def commands() -> Iterator[list[object]]:
-    folder = data() / "usps"
-    with tempfile.TemporaryDirectory() as scratch:
-        runs = {
-            "train on USPS": [
-                "train",
-                folder / "azip.mat",
-                "--labels",
-                folder / "dzip.mat",
-                "--shape",
-                "16x16",
-            ],
-            "apply on USPS": ["apply", Path(scratch, "train on USPS"), folder / "testzip.mat"],
-            "train on the faces": ["train", data() / "faces/train"],
-        }
-        for name, arguments in runs.items():
-            cost = process_cost([*MOTTLE, *arguments, "--out", Path(scratch, name), "--quiet"])
-            yield [name, cost.seconds, round(cost.megabytes)]
-
-
 if __name__ == "__main__":
     print_table(
         "Classifiers: test accuracy",
@@ -116,4 +94,3 @@ if __name__ == "__main__":
         ["Features", "SVDClassifier, ms", "SVC, ms", "Ratio"],
         speeds(),
     )
-    print_table("Whole commands", ["Run", "Seconds", "Peak MB"], commands())

@@ -16,6 +16,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 from benchmarks.harness import data, print_table
 from benchmarks.text_peers import COUNTING, NEWSGROUPS, read_texts, tomotopy_model
+from mottle import LDA
 from mottle.arrays import Floats
 from mottle.gibbs import normalised
 from mottle.plugins.samplers.blocked import Blocked
@@ -54,6 +55,7 @@ def race(counts: Counts, held_out: Counts, topics: int, threads: int) -> list[ob
     goals = peer.ll_per_word, perplexity(held_out, table.round())
 
     fit, seconds = Fit(Blocked(), topics, ALPHA, BETA, PEER_SWEEPS, 0, threads), 0.0
+    default = ""
     started = clock()
     for done, chain in fit.run(counts, None, lambda _: None):
         if done % CHECK_EVERY == 0:
@@ -64,8 +66,10 @@ def race(counts: Counts, held_out: Counts, topics: int, threads: int) -> list[ob
             if reached[0] >= goals[0]:
                 break
             started = clock()
+    if topics == LDA().n_components:  # what `mottle topics` delivers, for text_commands.py
+        default = f"{LDA(n_jobs=threads).fit(counts).perplexity(held_out):,.0f}"
     shown = (f"{likelihood:.3f}, {surprise:,.0f}" for likelihood, surprise in (goals, reached))
-    return [topics, threads, *shown, done, peer_seconds, seconds, seconds / peer_seconds]
+    return [topics, threads, *shown, done, peer_seconds, seconds, seconds / peer_seconds, default]
 
 
 def rows(cases: list[str]) -> Iterator[list[object]]:
@@ -82,6 +86,6 @@ if __name__ == "__main__":
     header = ["Topics", "Threads", "tomotopy: likelihood, perplexity", "Mottle: the same"]
     print_table(
         f"LDA of the newsgroups, to tomotopy's fit after {PEER_SWEEPS} sweeps",
-        [*header, "Mottle's sweeps", "tomotopy, s", "Mottle, s", "Ratio"],
-        rows(sys.argv[1:] or ["20:1", "20:2", "100:2", "500:2"]),
+        [*header, "Mottle's sweeps", "tomotopy, s", "Mottle, s", "Ratio", "Default perplexity"],
+        rows(sys.argv[1:] or ["20:2", "100:2", "500:2"]),
     )
