@@ -116,6 +116,12 @@ def test_expansion_is_limited(content, monkeypatch):
         read(content)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_characters_survive_in_a_large_file(encoding):
+    text = "a" + "\N{MICROSCOPE}é" * 400_000
+    assert read(f"id,text\n1,{text}\n".encode(encoding))["text"].tolist() == [text]
+
+
 def test_parquet_keeps_its_types():
     frame = pd.DataFrame({"n": [1, 2], "text": ["a", None], "kind": pd.Categorical(["u", "u"])})
     table = read(frame.assign(shape=[[1.0], []]).to_parquet())

@@ -18,7 +18,7 @@ from mottle import limits
 from mottle.arrays import Floats
 from mottle.corpus import File
 from mottle.errors import InputError
-from mottle.readers.encodings import decode_text
+from mottle.readers.encodings import as_utf8
 from mottle.readers.names import is_table as is_table
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def read_table(file: File, *, header: bool = True) -> "DataFrame":
         elif content.startswith(_WORKBOOKS):
             raise _not_a_table(file.name)
         else:
-            content = decode_text(content, file.name).encode()
+            content = as_utf8(content, file.name)
             table = _read_delimited(content, file.name, header)
     except (pa.ArrowException, OSError, csv.Error) as error:
         cause = str(error).partition("\n")[0]
