@@ -10,6 +10,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 MOTTLE = [sys.executable, "-m", "mottle.cli"]
+# A child's peak memory starts at its parent's, so a small process stands between.
+_STOPWATCH = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000)
+"""
 
 
 class Cost(NamedTuple):
@@ -35,13 +42,8 @@ def process_cost(command: Sequence[object], threads: int | None = None) -> Cost:
     """Run a whole process, with its numerical libraries held to `threads`."""
     pools = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
     environment = os.environ | (dict.fromkeys(pools, str(threads)) if threads else {})
-    started = time.perf_counter()
-    child = subprocess.Popen(list(map(str, command)), env=environment, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode:
-        raise subprocess.CalledProcessError(child.returncode, child.args)
-    return Cost(time.perf_counter() - started, usage.ru_maxrss / 1000)
+    timed = [sys.executable, "-S", "-c", _STOPWATCH, *map(str, command)]
+    return Cost(*map(float, subprocess.check_output(timed, env=environment).split()))
 
 
 def best_seconds(rivals: Mapping[str, Callable[[], object]], rounds: int = 3) -> dict[str, float]:

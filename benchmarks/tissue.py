@@ -17,7 +17,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import mottle
 from benchmarks.harness import MOTTLE, Cost, data, print_table, process_cost, score
-from benchmarks.tissue_kmeans import cluster
+from benchmarks.peers.tissue_kmeans import cluster
 from mottle import gibbs
 from mottle.discovery.points.model import tokens_of
 from mottle.discovery.points.tissue import arrange
@@ -26,7 +26,7 @@ from mottle.registry import Plugins, configure
 from tests.points.tissues import TISSUES, blobs, simulate
 
 SEEDS = range(3)
-KMEANS = [sys.executable, "-m", "benchmarks.tissue_kmeans"]
+KMEANS = [sys.executable, "-m", "benchmarks.peers.tissue_kmeans"]
 HEADER = [
     *("Data", "Cells", "Topics", "k-means, 60 neighbours", "k-means, Mottle's neighbourhoods"),
     *("Mottle", "Mottle, auto", "Topics chosen"),

@@ -32,6 +32,9 @@ class ApplyOptions(ClassifyOptions, TextReading, PointColumns, FrameOptions, Tas
     prior: str | None = None
     """The same for its prior."""
 
+    sampler: str | None = None
+    """The same for its sampler."""
+
     classifier: str | None = None
     """The same for its classifier."""
 

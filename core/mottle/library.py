@@ -6,7 +6,7 @@ from typing import Any
 from mottle import local, tasks
 from mottle.corpus import File
 from mottle.inputs import as_corpus, labelled
-from mottle.models import Model, model_file, read_model
+from mottle.models import Model, kind_of, model_file
 from mottle.progress import Watcher
 from mottle.result import Result, StrPath
 from mottle.text.sources import as_text_corpus
@@ -83,11 +83,13 @@ def apply(
 
     A classifier's answers are scored against `labels`, if there are any.
     """
-    attachments = {"model": model_file(model)}
-    kind = (model if isinstance(model, Model) else read_model(attachments["model"])).kind
+    file = model_file(model)
+    source, truth = suited(kind_of(file), source, labels)
+    return run("apply", source, out, attachments={"model": file, **truth}, **options)
+
+
+def suited(kind: str, source: Any, labels: Any) -> tuple[Any, dict[str, File]]:
+    """The source as a model of `kind` takes it, and the attachment of its labels."""
     if kind in {"topics", "index"}:
         source = as_text_corpus(source)
-    if kind == "classifier" or labels is not None:
-        source, truth = labelled(source, labels)
-        attachments |= truth
-    return run("apply", source, out, attachments=attachments, **options)
+    return labelled(source, labels) if kind == "classifier" or labels is not None else (source, {})

@@ -80,6 +80,12 @@ def read_model(file: File) -> Model:
         return model
 
 
+def kind_of(file: File) -> str:
+    """Checks a model's note, and leaves its arrays, which may be large, to whoever uses it."""
+    with _opened(file) as bundle:
+        return str(bundle.note["kind"])
+
+
 def recorded_plugins(file: File) -> dict[str, Any]:
     """The name, origin and options of each plugin that a model needs, by kind."""
     with _opened(file) as bundle:

@@ -4,7 +4,6 @@ import argparse
 
 from mottle.cli.running import add_arguments, run_task
 from mottle.cli.topics import TEXTS
-from mottle.models import model_file
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -15,4 +14,4 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    run_task("index", args, {"model": model_file(args.add_to)} if args.add_to else None)
+    run_task("index", args, model=args.add_to)

@@ -1,6 +1,7 @@
 """Dispatch to one module for each command. Only the command that was asked for is imported."""
 
 import argparse
+import gc
 import importlib
 import os
 import signal
@@ -22,7 +23,7 @@ COMMANDS = {
     "serve": "run the gRPC gateway",
     "worker": "run a Celery worker",
     "jobs": "list, watch, cancel and fetch the jobs of a service",
-    "plugins": "list the installed plugins",
+    "plugins": "list, show, check and start plugins",
 }
 
 
@@ -36,6 +37,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         args = _parser(arguments[0] if arguments else None).parse_args(arguments or ["--help"])
         args.run(args)
+    except BrokenPipeError:  # whoever read the output, such as `head`, has enough
+        os._exit(128 + signal.SIGPIPE)
     except (MottleError, OSError) as error:
         print(f"mottle: {printable(str(error))}", file=sys.stderr)
         return 1
@@ -43,6 +46,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("mottle: interrupted", file=sys.stderr, flush=True)
         os._exit(128 + signal.SIGINT)  # a plain exit would wait for threads in native code
     return 0
+
+
+def program() -> NoReturn:
+    """The command as a process. Collecting cycles is a tenth of a short run, mostly in imports."""
+    if sys.argv[1:2] not in (["serve"], ["worker"]):
+        gc.set_threshold(100_000)
+    status = main()
+    gc.freeze()
+    sys.exit(status)
 
 
 def printable(text: str) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 
 from mottle import registry
 from mottle.cli.main import printable
-from mottle.cli.running import _setting as parse_setting
+from mottle.cli.running import parse_setting
 from mottle.contracts.plugin import Plugin
 from mottle.corpus import File
 from mottle.errors import InputError, PluginError

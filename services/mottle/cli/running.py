@@ -5,7 +5,7 @@ import contextlib
 import json
 import signal
 import sys
-from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from mottle import local, tasks
@@ -13,6 +13,7 @@ from mottle.cli.bars import progress_bars
 from mottle.cli.main import printable
 from mottle.corpus import Corpus, File
 from mottle.errors import InputError
+from mottle.models import model_file
 from mottle.result import Result
 
 _SKIPS_SHOWN = 20
@@ -34,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser, task: str, input_help: str) -
         shared: dict[str, Any] = {"dest": name, "default": argparse.SUPPRESS}
         if name == "settings":
             summary = "One of a plugin's own options; `mottle plugins` lists them. Repeatable."
-            shared |= {"action": "append", "metavar": "KEY=VALUE", "type": _setting}
+            shared |= {"action": "append", "metavar": "KEY=VALUE", "type": parse_setting}
             flag = "--set"
         elif field.annotation is bool:
             shared["action"] = argparse.BooleanOptionalAction if field.default else "store_true"
@@ -50,19 +51,19 @@ def add_arguments(parser: argparse.ArgumentParser, task: str, input_help: str) -
 
 
 def run_task(
-    task: str,
-    args: argparse.Namespace,
-    attachments: Mapping[str, File] | None = None,
-    **overrides: Any,
+    task: str, args: argparse.Namespace, model: str | None = None, labels: Path | None = None
 ) -> None:
     """Run `task` here or on `--server`, and tell the user what came of it."""
     fields = tasks.find(task).options.model_fields
-    options = {name: value for name, value in vars(args).items() if name in fields} | overrides
+    options = {name: value for name, value in vars(args).items() if name in fields}
     options["settings"] = dict(options.get("settings", ()))
     if args.detach and not args.server:
         raise InputError("--detach needs --server")
     if not args.detach and not args.out:
         raise InputError("name a folder for the result with --out")
+    attachments: dict[str, Any] = {"labels": File.from_path(labels)} if labels else {}
+    if model:
+        attachments["model"] = model if args.server else model_file(model)
     corpus = Corpus.from_path(args.input, args.exclude)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
     with progress_bars(quiet=args.quiet) as progress:
@@ -91,7 +92,7 @@ def announce(result: Result) -> None:
     print(f"Wrote {result.folder}; open {result.folder / 'report.html'}")
 
 
-def _setting(text: str) -> tuple[str, Any]:
+def parse_setting(text: str) -> tuple[str, Any]:
     """KEY=VALUE, where the value is JSON if it reads as JSON, and otherwise text."""
     key, equals, value = text.partition("=")
     if not equals:

@@ -4,7 +4,6 @@ import argparse
 from pathlib import Path
 
 from mottle.cli.running import add_arguments, run_task
-from mottle.corpus import File
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -14,4 +13,4 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    run_task("train", args, {"labels": File.from_path(args.labels)} if args.labels else {})
+    run_task("train", args, labels=args.labels)

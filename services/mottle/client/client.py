@@ -140,13 +140,10 @@ def _texts(source: Any, vocabulary: Iterable[str] | None) -> Any:
 
 
 def _suited(kind: str, source: Any, labels: Any) -> tuple[Any, dict[str, File]]:
-    """The source as a model of `kind` takes it, and the attachment of its labels."""
     if not isinstance(source, Resource):
-        from mottle.inputs import labelled  # loads NumPy
+        from mottle.library import suited  # loads NumPy
 
-        source = _texts(source, None) if kind in {"topics", "index"} else source
-        plain = kind != "classifier" and labels is None
-        return (source, {}) if plain else labelled(source, labels)
+        return suited(kind, source, labels)
     if not isinstance(labels, str | os.PathLike | None):
         raise InputError("the labels of a stored corpus should be a file's path")
     return source, {} if labels is None else {"labels": File.from_path(Path(labels))}

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 Attachments = Mapping[str, File | str] | None
-"""By role. A string names a stored model."""
+"""By role. A string is a model: its path, or its name on the service."""
 
 _PARTING_SECONDS = 0.4
 
@@ -172,7 +172,7 @@ class JobClient(StorageClient):
         request.corpus = corpus.name
         for role, each in (attachments or {}).items():
             if isinstance(each, str):
-                request.attachments[role].model = each
+                request.attachments[role].model = self._model_name(each)
             else:
                 [file] = upload(self._connection, [each], lambda _: None)
                 request.attachments[role].file.CopyFrom(file)

@@ -80,14 +80,11 @@ class Catalog:
         return request.id
 
     def _kind_of(self, model: StoredFile) -> str:
-        """Check a model's note. Its arrays, which may be large, are left to whoever uses it."""
-        from mottle.bundle import Bundle  # these load NumPy
-        from mottle.models import recorded_plugins
+        from mottle.models import kind_of  # loads NumPy
 
         source = Source(self._store)
-        with source.vouched(), source.open(model.pieces) as stream:
-            recorded_plugins(source.file(model))
-            return str(Bundle.read(stream).note["kind"])
+        with source.vouched():
+            return kind_of(source.file(model))
 
 
 def page_of_ids(store: Store, folder: str, size: int, token: str) -> tuple[list[str], str]:

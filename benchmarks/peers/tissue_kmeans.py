@@ -1,6 +1,6 @@
 """The peer for tissue: k-means on the cell types among each cell's 60 nearest neighbours.
 
-python -m benchmarks.tissue_kmeans CELLS.csv LABELS.csv THREADS
+python -m benchmarks.peers.tissue_kmeans CELLS.csv LABELS.csv THREADS
 """
 
 import sys
