@@ -58,7 +58,7 @@ def _spread(points: Floats, count: int, rng: np.random.Generator) -> Floats:
         if not gaps.any():
             break
         batch = min(count - len(chosen), max(1, len(chosen) - 8))
-        drawn = np.searchsorted(np.cumsum(gaps), rng.random(batch) * gaps.sum())
-        latest = drawn[np.unique(marks[drawn], return_index=True)[1]]
-        chosen = np.append(chosen, latest)
+        drawn = gaps.cumsum().searchsorted(rng.random(batch) * gaps.sum())
+        latest = drawn if batch == 1 else drawn[np.unique(marks[drawn], return_index=True)[1]]
+        chosen = np.concatenate([chosen, latest])
     return pool[chosen]
