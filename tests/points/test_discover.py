@@ -7,7 +7,7 @@ from sklearn.metrics import adjusted_rand_score as ari
 
 import mottle
 from benchmarks.harness import score
-from benchmarks.tissue_kmeans import cluster
+from benchmarks.peers.tissue_kmeans import cluster
 from mottle import InputError
 from mottle.discovery.points import tissue as geometry
 from tests.points.tissues import TISSUES, blobs, layers, simulate
