@@ -9,6 +9,8 @@ import tomotopy
 
 import mottle
 from benchmarks.harness import best_seconds, data, print_table
+from mottle import limits
+from mottle.discovery.pictures import learning
 from mottle.plugin_api import Chain, Hyperparameters, Sampler, State, Tokens
 from mottle.plugins.samplers.blocked import Blocked, Kernel
 from mottle.plugins.samplers.collapsed import Collapsed
@@ -37,7 +39,8 @@ class Capture(Sampler):
 
 
 def visual_words(prior: str) -> Problem:
-    """What `discover` hands to its sampler."""
+    """What `discover` hands to its sampler, but of all the photos and not a sample."""
+    learning._SITES = limits.MAX_TOKENS
     options = {"features": "filterbank", "words": WORDS, "topics": TOPICS, "prior": prior}
     try:
         mottle.discover(data() / "msrc/images", sampler=Capture(), **options)

@@ -46,7 +46,7 @@ cdef struct Token:  # As in schedule.py.
 
 cdef struct Chain:  # schedule.py and tables.py describe the arrays.
     bint spatial, word_blocks
-    Py_ssize_t width, n_candidates, n_documents, beta_step
+    Py_ssize_t width, n_candidates, beta_step
     float alpha, alpha_sum
     uint64_t keys[3]  # One for each random number that a token needs in this sweep.
     Token *tokens
@@ -55,7 +55,6 @@ cdef struct Chain:  # schedule.py and tables.py describe the arrays.
     const float *prior
     int *n_jk
     int *n_j
-    float *affinity
     float *inverse_size
     int *n_wk
     const float *phi
@@ -99,16 +98,14 @@ cdef inline void pick(
 
 cdef inline void count(const Chain *c, Batch batch, int change) noexcept nogil:
     """Add the tokens to the counts, or take them out, and renew the factors that they touch."""
-    cdef Py_ssize_t t, w, j, k, jk, bk
-    cdef int n_jk, n_j, n_bk
+    cdef Py_ssize_t t, w, j, k, bk
+    cdef int n_j, n_bk
     for t in range(batch.size):
         w, j, k = batch.tokens[t].word, batch.tokens[t].document, batch.tokens[t].topic
-        jk = j * c.width + k
-        n_jk = c.n_jk[jk] = c.n_jk[jk] + change
+        c.n_jk[j * c.width + k] += change
         c.n_wk[w * c.width + k] += change
         if c.spatial:
             n_j = c.n_j[j] = c.n_j[j] + change
-            c.affinity[k * c.n_documents + j] = n_jk + c.alpha
             c.inverse_size[j] = <float>1 / (n_j + c.alpha_sum)
         if c.word_blocks:
             bk = c.block_row[w] + k
@@ -191,14 +188,14 @@ cdef inline void draw_documents(const Chain *c, Batch batch) noexcept nogil:
     cdef int choices[BATCH]
     cdef const int *candidates
     cdef const float *prior
-    cdef const float *affinity
+    cdef const int *n_k
     for t in range(batch.size):
         candidates = c.candidates + batch.tokens[t].site * c.n_candidates
         prior = c.prior + batch.tokens[t].site * c.n_candidates
-        affinity = c.affinity + batch.tokens[t].topic * c.n_documents
+        n_k = c.n_jk + batch.tokens[t].topic
         for i in range(c.n_candidates):
             j = candidates[i]
-            c.mass[i * BATCH + t] = prior[i] * affinity[j] * c.inverse_size[j]
+            c.mass[i * BATCH + t] = prior[i] * (n_k[j * c.width] + c.alpha) * c.inverse_size[j]
     pick(choices, c.mass, c.n_candidates, batch, c.keys[2])
     for t in range(batch.size):
         batch.tokens[t].choice = choices[t]
@@ -274,11 +271,9 @@ cdef class Kernel:
         c.alpha, c.alpha_sum = documents.alpha, documents.alpha_sum
         c.n_jk = <int *>address(documents.n_jk, np.int32)
         if c.spatial:
-            c.n_documents = len(documents.n_j)
             c.candidates = <int *>address(documents.candidates, np.int32)
             c.prior = <float *>address(documents.prior, np.float32)
             c.n_j = <int *>address(documents.n_j, np.int32)
-            c.affinity = <float *>address(documents.affinity, np.float32)
             c.inverse_size = <float *>address(documents.inverse_size, np.float32)
 
         c.n_wk = <int *>address(topics.n_wk[0 if c.word_blocks else thread], np.int32)

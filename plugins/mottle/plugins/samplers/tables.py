@@ -52,7 +52,6 @@ def _well_scaled(weights: Floats) -> Floats:
 class Documents:
     """The counts by document j and topic k, and the factors of a document's draw.
 
-    `affinity` is n[j, k] + α, stored (K, D) because a draw reads one topic of nearby documents.
     `inverse_size` is 1 / (n[j] + Kα). `candidates` and `prior` are copied in the order of use.
     """
 
@@ -69,7 +68,6 @@ class Documents:
             self.prior = _well_scaled(np.asarray(tokens.weights.take(sites, axis=0), np.float32))
             self.n_j = self.n_jk.sum(axis=1, dtype=np.int32)
             self.inverse_size = 1 / (self.n_j.astype(np.float32) + self.alpha_sum)
-            self.affinity = np.add(self.counts().T, self.alpha, order="C")
 
     def counts(self) -> Floats:
         """(D, K) float32."""
