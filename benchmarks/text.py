@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 import mottle
 from benchmarks.harness import MOTTLE, best_seconds, data, print_table, score
-from benchmarks.text_peers import NEWSGROUPS, read, read_texts
+from benchmarks.peers.text_scripts import NEWSGROUPS, read, read_texts
 
 THREADS = (1, 2)
 Rows = Iterator[list[object]]

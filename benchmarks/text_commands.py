@@ -1,4 +1,4 @@
-"""`mottle topics` and `mottle index` on the newsgroups, beside the scripts of text_peers.py."""
+"""`mottle topics` and `mottle index` on the newsgroups, beside peers/text_scripts.py."""
 
 import sys
 import tempfile
@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.harness import MOTTLE, data, print_table, process_cost
-from benchmarks.text_peers import NEWSGROUPS
+from benchmarks.peers.text_scripts import NEWSGROUPS
 
 
 def rows(scratch: Path) -> Iterator[list[object]]:
     source = data() / NEWSGROUPS
     for task, rounds in {"topics": 1, "index": 2}.items():
-        script = [sys.executable, "-m", "benchmarks.text_peers", task, source, scratch]
+        script = [sys.executable, "-m", "benchmarks.peers.text_scripts", task, source, scratch]
         command = [*MOTTLE, task, source, "--out", scratch / task, "--overwrite", "--quiet"]
         for threads in (1, 2):
             peer, ours = (

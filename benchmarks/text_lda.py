@@ -15,7 +15,7 @@ from scipy.special import gammaln
 from sklearn.feature_extraction.text import CountVectorizer
 
 from benchmarks.harness import data, print_table
-from benchmarks.text_peers import COUNTING, NEWSGROUPS, read_texts, tomotopy_model
+from benchmarks.peers.text_scripts import COUNTING, NEWSGROUPS, read_texts, tomotopy_model
 from mottle import LDA
 from mottle.arrays import Floats
 from mottle.gibbs import normalised

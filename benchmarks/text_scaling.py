@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.harness import MOTTLE, data, print_table, process_cost
-from benchmarks.text_peers import NEWSGROUPS, read_texts
+from benchmarks.peers.text_scripts import NEWSGROUPS, read_texts
 
 
 def rows(scratch: Path) -> Iterator[list[object]]:

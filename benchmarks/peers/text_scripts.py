@@ -1,4 +1,6 @@
-"""What people would write without Mottle: `python -m benchmarks.text_peers TASK INPUT OUT THREADS`.
+"""scikit-learn and tomotopy on texts.
+
+python -m benchmarks.peers.text_scripts TASK INPUT OUT THREADS
 
 Each script reads JSON Lines, fits, and saves the model and every document's place in it. Neither
 stems words, measures its fit or writes a report.
@@ -58,6 +60,6 @@ def index(texts: list[str], out: Path, threads: int) -> None:
     np.savez(out / "index.npz", vectors=vectors, components=svd.components_)
 
 
-if __name__ == "__main__" and sys.argv[1:]:
+if __name__ == "__main__":
     task, source, out, threads = sys.argv[1:]
     {"topics": topics, "index": index}[task](read_texts(Path(source)), Path(out), int(threads))
