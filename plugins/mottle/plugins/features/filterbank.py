@@ -12,6 +12,8 @@ from mottle.plugins.features.patches import fit_grid, patch_means, to_lab
 class FilterBank(PatchExtractor):
     """The paper's 17 filter responses on CIE Lab."""
 
+    contextual = True
+
     patch: int = Field(6, ge=1, le=64)
     """Side of a patch, in pixels."""
 
