@@ -153,7 +153,7 @@ def _normalised_mutual_information(counts: Floats) -> float:
 
 def _tally_rows(labels: Path, truth: Path | None, column: str | None) -> tuple[Tally, bool]:
     """The tally, and whether the labels are a classifier's and so bear the classes' names."""
-    from mottle.readers.tables import find_column, read_table
+    from mottle.readers.tables import find_column, is_table, read_table
 
     found = read_table(File.from_path(labels))
     answer = find_column(found, ("topic", "label"), labels.name)
@@ -161,9 +161,11 @@ def _tally_rows(labels: Path, truth: Path | None, column: str | None) -> tuple[T
         raise InputError(f"{labels.name} has no column `topic` or `label`")
     if truth and truth.is_dir():
         raise InputError(f"{truth} is a folder; the truth for rows is a table")
-    expected, name = (
-        (read_table(File.from_path(truth)), truth.name) if truth else (found, labels.name)
-    )
+    expected, name = found, labels.name
+    if truth:
+        file, name = File.from_path(truth), truth.name
+        listed = answer == "label" and not column and not is_table(file)
+        expected = _listed(file, len(found)) if listed else read_table(file)
     only = list(expected.columns) if len(expected.columns) == 1 else []
     known = find_column(expected, [column] if column else [*only, *_TRUTH_COLUMNS], name)
     if known is None:
@@ -183,6 +185,15 @@ def _tally_rows(labels: Path, truth: Path | None, column: str | None) -> tuple[T
     tally = Counter(zip(topics, classes, strict=True))
     order = sorted(tally, key=lambda pair: natural_order(pair[1]))
     return Counter({pair: tally[pair] for pair in order}), answer == "label"
+
+
+def _listed(file: File, count: int) -> "DataFrame":
+    """A classifier's truth, in any form that it could be trained on."""
+    import pandas as pd
+
+    from mottle.readers.labels import read_labels
+
+    return pd.DataFrame({"truth": read_labels(file, [count]).values})
 
 
 def _cells(table: "DataFrame", column: str) -> list[str]:

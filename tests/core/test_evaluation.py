@@ -138,3 +138,10 @@ def test_rows_agree_with_the_independent_scorer(data, tmp_path):
     scores = evaluate(tmp_path, truth)
     expected = independent_scores(data, "points", tmp_path / "labels.csv", truth)
     assert {"ari": scores.ari, "nmi": scores.nmi} == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("written", ["7 2 2 1", "7.0e+00\n2.0e+00\n2.0e+00\n1.0e+00\n"])
+def test_a_classifier_is_scored_by_a_plain_list(tmp_path, written):
+    (tmp_path / "labels.csv").write_text("sample,label\n1,7\n2,2\n3,1\n4,1\n")
+    (tmp_path / "truth.dat").write_text(written)
+    assert evaluate(tmp_path, tmp_path / "truth.dat").accuracy == 3 / 4
