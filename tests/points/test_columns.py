@@ -151,3 +151,14 @@ def test_points_without_a_category_are_labelled_and_counted(cells):
 def test_refusals_name_their_cause(cells, change, options, cause):
     with pytest.raises(InputError, match=cause):
         discover(change(cells), **options)
+
+
+def test_samples_under_an_unknown_name_are_not_laid_over_each_other():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.random((1200, 2)), columns=["x", "y"])
+    table["cell_type"] = rng.choice(list("abcd"), 1200)
+    with pytest.raises(InputError, match="column 'cut' lie over each other"):
+        discover(table.assign(cut=np.arange(1200) // 400))
+    assert len(discover(table.assign(cut=np.arange(1200) // 400), sample="").table) == 1200
+    for harmless in (table["x"] // 0.25, table["cell_type"] > "b", table["y"]):
+        assert len(discover(table.assign(cut=harmless).sort_values("cut")).table) == 1200

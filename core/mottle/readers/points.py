@@ -45,6 +45,7 @@ _FIELDS = [
     for suffix in ("", "id", "name")
 ]
 """These tell samples apart only where they overlap: side by side, they are tiles of one."""
+_PROBED_ROWS, _SHORTEST_RUN = 2000, 50
 
 Columns = Mapping[str, str | None]
 """A column's name by role: `x`, `y`, `z`, `time`, `category` or `sample`. "" asks for none."""
@@ -106,6 +107,13 @@ def find_points(table: "DataFrame", name: str, given: Columns, liked: Columns) -
             f"in {len(table):,} rows; name a column of at most {limits.MAX_CATEGORIES:,} "
             "recurring categories with `category`"
         )
+    if not samples and given.get("sample") is None and liked.get("sample") != "":
+        for other, column in table.items():
+            if other not in found.values() and _overlays(column, positions, categories):
+                raise InputError(
+                    f"{name}: the groups of column {other!r} lie over each other, as samples do; "
+                    'name it with `sample` to keep them apart, or set `sample` to ""'
+                )
     times = _times(table[found["time"]], name) if found["time"] else None
     columns = {role: each for role, each in (found | {"sample": ",".join(samples)}).items() if each}
     return Points(positions, times, categories, _combined(table, samples), columns)
@@ -182,6 +190,28 @@ def _sample_columns(
         if apart > 1.5 * together:
             columns.append(field)
     return columns
+
+
+def _overlays(column: "Series[Any]", positions: Floats, categories: Coded) -> bool:
+    """Whether long runs of rows share the same space, and are not just groups of categories."""
+    probe = as_text(column.iloc[:: 1 + len(column) // _PROBED_ROWS]).dictionary_encode().indices
+    if (
+        not 0
+        < np.count_nonzero(np.diff(probe))
+        < min(len(column) // _SHORTEST_RUN, len(probe) // 5)
+    ):
+        return False
+    from scipy.spatial import cKDTree
+
+    placed = np.flatnonzero(np.isfinite(positions).all(axis=1))
+    rows = placed[:: 1 + len(placed) // (20 * _PROBED_ROWS)]
+    groups, kinds = _coded(column.iloc[rows]).codes, categories.codes[rows]
+    pairs = np.unique(np.column_stack([groups, kinds]), axis=0)
+    if len(rows) < _SHORTEST_RUN or len(pairs) < 1.5 * max(len(set(each)) for each in pairs.T):
+        return False
+    _, nearest = cKDTree(positions[rows]).query(positions[rows], range(2, 10))
+    chance = np.square(np.bincount(groups) / len(groups)).sum()
+    return bool((groups[nearest] == groups[:, None]).mean() < min(2 * chance, (1 + chance) / 2))
 
 
 def _area(positions: Floats, groups: Coded) -> float:
