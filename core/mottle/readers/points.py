@@ -195,11 +195,8 @@ def _sample_columns(
 def _overlays(column: "Series[Any]", positions: Floats, categories: Coded) -> bool:
     """Whether long runs of rows share the same space, and are not just groups of categories."""
     probe = as_text(column.iloc[:: 1 + len(column) // _PROBED_ROWS]).dictionary_encode().indices
-    if (
-        not 0
-        < np.count_nonzero(np.diff(probe))
-        < min(len(column) // _SHORTEST_RUN, len(probe) // 5)
-    ):
+    most = min(len(column) // _SHORTEST_RUN, len(probe) // 5)
+    if not 0 < np.count_nonzero(np.diff(probe)) < most:
         return False
     from scipy.spatial import cKDTree
 
