@@ -44,7 +44,7 @@ sanitize: ## Run the native modules' tests under AddressSanitizer; needs Linux a
 		-k "not refused_cheaply" \
 		$(or $(ARGS),tests/plugins/samplers tests/core/test_discover_images.py tests/text)
 
-bench: develop ## Measure against the peers; needs MOTTLE_DATA; ONLY=name for one
+bench: develop deep ## Measure against the peers; needs MOTTLE_DATA; ONLY=name for one
 	$(UV_INSTALL) --group bench
 	$(BIN)/python -m benchmarks $(ONLY)
 
