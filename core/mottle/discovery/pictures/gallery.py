@@ -91,4 +91,6 @@ def report(illustrated: Sequence[Step], facts: dict[str, Any], context: Context)
 
 
 def _best(patches: Sequence[tuple[float, Bytes]], count: int) -> list[tuple[float, Bytes]]:
-    return sorted(patches, key=lambda each: -each[0])[: min(count, _PATCHES_A_TOPIC)]
+    """The purest patches, without those that show only a sliver of the topic."""
+    ranked = sorted(patches, key=lambda each: -each[0])[: min(count, _PATCHES_A_TOPIC)]
+    return [each for each in ranked if each[0] >= ranked[0][0] / 2]
