@@ -159,3 +159,10 @@ def test_pictures_beyond_the_sample_are_labelled_too(tmp_path, monkeypatch):
 def test_the_papers_method_finds_regions_that_vary_between_documents(photos):
     labels = mottle.discover(photos[0], topics=3, paper=True, words=12, restarts=4).labels
     assert agreement(labels, photos[1]) > 0.5
+
+
+def test_a_feature_grid_that_is_cut_off_is_refused(tmp_path):
+    np.save(path := tmp_path / "grid.npy", np.ones((4, 5, 6)))
+    path.write_bytes(path.read_bytes()[:200])
+    with pytest.raises(mottle.InputError, match=r"shape \(4, 5, 6\) is truncated"):
+        mottle.discover(path, features="given")

@@ -15,7 +15,7 @@ from mottle.arrays import Array
 from mottle.bundle import Bundle
 from mottle.corpus import Corpus, File, output_stems
 from mottle.errors import InputError
-from mottle.readers import video
+from mottle.readers import npy, video
 from mottle.readers.images import count_pages, read_image
 from mottle.steps import Context, Notes, Step, key_of
 
@@ -162,7 +162,7 @@ def _survey(file: File, context: Context) -> Bundle:
 def _read_grid(file: File) -> Array:
     try:
         with file.open() as stream:
-            grid = np.lib.format.read_array(stream, allow_pickle=False).astype(np.float32)
+            grid = npy.read_array(stream, file.size).astype(np.float32)
     except (ValueError, TypeError) as error:
         raise InputError(f"not a NumPy array of numbers: {error}") from error
     if grid.ndim != 3 or not grid.size or not np.isfinite(grid).all():
